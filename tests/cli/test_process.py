@@ -1,7 +1,9 @@
 import os
+import signal
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -33,6 +35,63 @@ def test_a_closed_pipe_ends_quietly_with_outputs_and_compiled_code_kept(folder):
     assert (done.returncode, done.stderr) == (141, b"")
     assert (folder / "all.csv").exists()
     assert list((folder / "cache" / "whyodd").glob("*/*-cache"))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("words", ["scan staff.csv --method som --fail-on-outliers", "--help"])
+def test_a_full_disk_on_standard_output_is_one_message(words):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "whyodd", *words.split()]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    [message] = done.stderr.splitlines()
+    assert "No space left" in message
+
+
+# Stands in for a long job that has begun an output.
+WAITING = """
+import sys, whyodd.cli, whyodd.files
+def app(prog_name):
+    with whyodd.files.TableWriter("out.csv"):
+        print("begun", flush=True)
+        if sys.stdin.readline():
+            raise KeyError
+whyodd.cli.app = app
+whyodd.cli.main()
+"""
+
+
+def begun(**options):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    process = subprocess.Popen([sys.executable, "-c", WAITING], **pipes, **options)
+    assert process.stdout.readline().strip() == b"begun"
+    return process
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+def test_a_signal_leaves_no_part_file(folder, name):
+    number = getattr(signal, name)
+    with begun(preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        assert list(folder.glob(".whyodd-*"))
+        process.send_signal(number)
+        assert process.wait(30) == 128 + number
+    assert not list(folder.glob(".whyodd-*"))
+
+
+@posix_only
+def test_under_nohup_a_hangup_is_ignored(folder):
+    with begun(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as process:
+        process.send_signal(signal.SIGHUP)
+        process.communicate(timeout=30)
+    assert process.returncode == 0
+    assert (folder / "out.csv").exists()
+
+
+def test_a_crash_does_not_exit_as_if_rows_were_flagged():
+    with begun() as process:
+        assert b"KeyError" in process.communicate(b"crash\n", timeout=30)[1]
+    assert process.returncode == 70
 
 
 @posix_only

@@ -33,6 +33,26 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path, name):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize("full", [0, 1])
+def test_a_write_error_names_its_own_output(tmp_path, suffix, full):
+    resource = pytest.importorskip("resource")
+    paths = [tmp_path / f"out{suffix}", tmp_path / f"cells{suffix}"]
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, before[1]))
+    try:
+        with (
+            pytest.raises(FileError, match=f"{paths[full].name}: File too large. Choose"),
+            TableWriter(paths[0]) as first,
+            TableWriter(paths[1]) as second,
+        ):
+            for index, writer in enumerate([first, second]):
+                writer.write(pl.DataFrame({"n": range(10**6 if index == full else 1)}))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir())
+
+
 def test_an_output_has_ordinary_permissions(tmp_path):
     (tmp_path / "plain").touch()
     with atomic_path(tmp_path / "out") as temporary:

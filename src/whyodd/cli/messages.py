@@ -4,8 +4,8 @@ import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from typing import Any
+from contextlib import closing, contextmanager, suppress
+from typing import Any, TextIO
 
 import typer
 from rich.console import Console, RenderableType
@@ -13,11 +13,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.text import Text
 
 from whyodd import progress
-from whyodd.errors import WhyoddError
+from whyodd.errors import FileError, WhyoddError
 from whyodd.report.printable import printable
 
 PATIENCE = 1.0  # seconds before a piece of work is shown
-BAD_INPUT, CLOSED_PIPE = 2, 141
+BAD_INPUT, CRASH, CLOSED_PIPE = 2, 70, 141
 
 log = logging.getLogger("whyodd")
 
@@ -35,10 +35,30 @@ def attended() -> Iterator[None]:
         _say(console, "Error: ", "bold red", str(error))
         raise typer.Exit(BAD_INPUT) from None
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        silence(sys.stdout)
         raise typer.Exit(CLOSED_PIPE) from None
     finally:
         log.removeHandler(notes)
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """Blame standard output for a full disk or the like."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        silence(sys.stdout)
+        raise FileError(
+            f"Cannot write standard output: {error.strerror}. Send it to another place."
+        ) from error
+
+
+def silence(stream: TextIO) -> None:
+    """Drop what a failed stream still holds, as Python would fail to flush it again at exit."""
+    with suppress(OSError):  # it has no descriptor
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
@@ -50,7 +70,10 @@ def working(description: str) -> Iterator[None]:
 
 def _say(console: Console, kind: str, style: str, message: str) -> None:
     text = Text.assemble((kind, style), printable(message))
-    console.print(text, soft_wrap=not console.is_terminal)
+    try:
+        console.print(text, soft_wrap=not console.is_terminal)
+    except OSError:  # a note that cannot be shown is no reason to stop, nor to change the exit code
+        silence(sys.stderr)
 
 
 class _Notes(logging.Handler):

@@ -1,6 +1,5 @@
 """Standard output: the results, for a person at a terminal or a program on a pipe."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
+from whyodd.cli.messages import printing
 from whyodd.columns import Schema
 from whyodd.detectors.base import BaseDetector
 from whyodd.files import Source
@@ -141,5 +141,7 @@ def _print(*sections: Section) -> None:
         for section in filter(None, sections):
             console.print(*section, "", sep="\n")
     text = "\n".join(line.rstrip(" ") for line in captured.get().rstrip().split("\n"))
-    sys.stdout.write(text.encode(console.encoding, "backslashreplace").decode(console.encoding))
-    print(flush=True)
+    with printing():
+        print(
+            text.encode(console.encoding, "backslashreplace").decode(console.encoding), flush=True
+        )

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -36,21 +36,31 @@ def check_output(path: str | os.PathLike[str], *, inputs: Iterable[Path] = ()) -
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary path to write to. It replaces `path` only if the block succeeds."""
+    with _writing(path), _replacing(path) as temporary:
+        yield temporary
+
+
+@contextmanager
+def _writing(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Blame `path` for an error of the system. So nothing else may be written inside."""
+    try:
+        yield
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+@contextmanager
+def _replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).resolve()  # through a link, as a plain write would go
     temporary = _temporary(target)
     try:
         temporary.touch()
-        try:
-            mode = (target if target.exists() else temporary).stat().st_mode
-            yield temporary
-            temporary.chmod(mode & 0o777)  # some writers make their files private
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
-    except BrokenPipeError:  # from the caller's own printing
-        raise
-    except OSError as error:
-        raise _unwritable(path, error) from error
+        mode = (target if target.exists() else temporary).stat().st_mode
+        yield temporary
+        temporary.chmod(mode & 0o777)  # some writers make their files private
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 class TableWriter:
@@ -65,17 +75,24 @@ class TableWriter:
         self._parquet: Any = None
 
     def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            temporary = stack.enter_context(atomic_path(self.path))
+        with _writing(self.path), ExitStack() as stack:
+            temporary = stack.enter_context(_replacing(self.path))
             self._stream: IO[bytes] = stack.enter_context(temporary.open("wb"))
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
+        # After another failure the file is thrown away, and the first cause is the one to tell.
+        with suppress(OSError) if error[0] else _writing(self.path):
+            self._stack.__exit__(*error)
 
     def write(self, frame: pl.DataFrame) -> None:
         """Append rows, which have the same columns every time."""
+        with _writing(self.path):
+            self._append(frame)
+            self._stream.flush()  # so that a full disk shows before another output is put in place
+
+    def _append(self, frame: pl.DataFrame) -> None:
         if self.path.suffix.lower() == ".csv":
             if not self._stream.tell():
                 names = pl.DataFrame([frame.columns], orient="row")
@@ -120,4 +137,5 @@ def _temporary(path: Path) -> Path:
 
 def _unwritable(path: str | os.PathLike[str], error: OSError) -> FileError:
     cause = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror
-    return FileError(f"Cannot write {path}: {cause or error}. Choose another place.")
+    cause = cause or str(error).partition(" (os error")[0]  # as Polars words it
+    return FileError(f"Cannot write {path}: {cause}. Choose another place.")
