@@ -12,6 +12,7 @@ def contents(folder):
     ("command", "message"),
     [
         ("scan absent.csv", "Cannot read absent.csv"),
+        ("scan staff.csv --encoding klingon", "no encoding 'klingon'"),
         ("scan staff.csv --label agee", "Did you mean 'age'?"),
         ("scan staff.csv --label city", "--normal"),
         ("scan staff.csv --normal yes", "Give --label"),
@@ -39,6 +40,16 @@ def test_bad_input_gives_one_message_before_any_work(run, folder, monkeypatch, c
     assert result.stderr.count("\n") == 1
     assert result.stdout == ""
     assert contents(folder) == before
+
+
+def test_the_encoding_is_noted_unless_it_is_named(run, folder, staff):
+    text = staff.rename({"age": "возраст"}).write_csv()
+    (folder / "russian.csv").write_bytes(text.encode("cp1251"))
+    command = "fit russian.csv --model m --method som"
+    assert "Read the text as Windows-1252" in run(command).stderr
+    named = run(f"{command} --encoding cp1251")
+    assert "возраст" in named.stdout
+    assert not named.stderr
 
 
 def test_score_guards_its_model(run):

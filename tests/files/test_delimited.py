@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import random
+import zipfile
 
 import numpy as np
 import polars as pl
@@ -17,14 +18,12 @@ TEXT = "city,rooms,rent\nZürich,2,1800.5\nSão Paulo,3,950.25\nTromsø,1,700.0\
 ROWS = [("Zürich", 2, 1800.5), ("São Paulo", 3, 950.25), ("Tromsø", 1, 700.0)]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
 
 
 def lines_of(source):
@@ -38,7 +37,8 @@ def lines_of(source):
         *(TEXT.replace("\n", ending) for ending in ("\r\n", "\r", ",\n", "\n\n", "\n  \n")),
         *(TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
         gzip.compress(TEXT.encode(), mtime=0),
-        bz2.compress(TEXT.encode()),
+        *(bz2.compress(TEXT.encode(), level) for level in (1, 5, 9)),
+        zipped({"rents/table.csv": TEXT, "__MACOSX/rents/._table.csv": "x", "README.txt": "x"}),
         TEXT.rstrip(),
         "Rents in 2026\n\n" + TEXT,
         "Rents,,\nExported,2026-01-31,\n,,\n" + TEXT,
@@ -52,8 +52,66 @@ def test_one_table_saved_in_many_ways(saved, content):
     assert table.rows() == ROWS
 
 
-def test_pound_signs_survive_a_windows_export(saved):
-    assert read_table(saved("price\n£5\n£7\n".encode("cp1252")))["price"].to_list() == ["£5", "£7"]
+@pytest.mark.parametrize("word", ["£", "€", "°", "Peña ", "Größe "])
+def test_a_windows_export_is_read_as_such_with_a_note(saved, caplog, word):
+    cells = [f"{word}{number}.50" for number in range(300)]
+    text = "qty,total\r\n" + "".join(f"1,{cell}\r\n" for cell in cells)
+    assert read_table(saved(text.encode("cp1252")))["total"].to_list() == cells
+    [record] = caplog.records
+    assert record.name == "whyodd"
+    assert "Windows-1252; --encoding" in record.message
+
+
+@pytest.mark.parametrize(
+    ("city", "written", "given"),
+    [
+        ("Москва", "cp1251", "windows-1251"),
+        ("東京", "cp932", "shift_jis"),
+        ("Łódź", "cp1250", "cp1250"),
+        ("Łódź", "utf-8-sig", "UTF8"),
+        ("Łódź", "utf-8", None),
+    ],
+)
+def test_a_named_encoding_or_unicode_needs_no_note(saved, caplog, city, written, given):
+    table = read_table(saved(f"city,n\n{city},1\n".encode(written)), encoding=given)
+    assert table.to_dicts() == [{"city": city, "n": 1}]
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("given", ["utf-8", "utf-16", "klingon", "hex"])
+def test_a_wrong_encoding_names_the_option(saved, given):
+    with pytest.raises(FileError, match="--encoding"):
+        read_table(saved(TEXT.encode("cp1252")), encoding=given)
+
+
+@pytest.mark.parametrize(
+    ("content", "cells"),
+    [
+        ("weight\n70,5\n68,25\n71,0\n", ["70,5", "68,25", "71,0"]),
+        ("amount\n1.200,50 €\n7,00 €\n", ["1.200,50 €", "7,00 €"]),
+        ("amount\n1,200\n3,400\n1,000,000\n", ["1,200", "3,400", "1,000,000"]),
+        ("70,5\n68\n71,5\n", ["70,5", "68", "71,5"]),
+        ("70,05\n68,20\n", ["70,05", "68,20"]),
+    ],
+)
+def test_one_column_of_numbers_with_commas(saved, content, cells):
+    table = read_table(saved(content))
+    assert (table.width, table[:, 0].to_list()) == (1, cells)
+
+
+def test_bare_pairs_are_two_columns_with_a_note(saved, caplog):
+    assert read_table(saved("70,5\n68,2\n")).rows() == [(70, 5), (68, 2)]
+    assert "If it is one number" in caplog.text
+
+
+@pytest.mark.parametrize("before", [0, 200])
+@pytest.mark.parametrize("other", ["t", '5" nail'])
+def test_a_long_quoted_cell(saved, before, other):
+    cell, limit = "x" * 140_000 + ', "k"\nmore', csv.field_size_limit()
+    body, quoted = f"1,2,{other}\n", cell.replace('"', '""')
+    table = read_table(saved(f'a,b,c\n{body * before}1,2,"{quoted}"\n{body * 200}'))
+    assert (table.height, table[before, "c"]) == (before + 201, cell)
+    assert csv.field_size_limit() == limit
 
 
 def test_standard_input(monkeypatch):
@@ -131,6 +189,8 @@ def test_stray_quotes_shift_nothing(saved):
         (TEXT + 'Oslo,2,"3\nRome,1,5\n', "quote on line 5"),
         (TEXT + '"Oslo,2,3\n"Rome",1,5\n', "quote on line 5"),
         (gzip.compress(TEXT.encode() * 50, mtime=0)[:-12], "cut short"),
+        (zipped({"a.csv": TEXT, "b.csv": TEXT}), "2 files .'a.csv', 'b.csv'"),
+        (zipped({}), "0 files"),
         (random.Random(0).randbytes(2000), "known format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "bytes",

@@ -1,6 +1,9 @@
 import datetime as dt
+from decimal import Decimal
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -24,6 +27,24 @@ def test_arff_keeps_nominal_digits_as_categories(tmp_path):
     table = read_table(tmp_path / "rents")
     assert table.schema["has lift"] == pl.Enum(["0", "1"])
     assert table.rows() == [("1", 2.5, "1999-05-01"), ("0", 3, "2001-01-01"), (None, None, None)]
+
+
+@pytest.mark.parametrize(
+    ("declared", "cell", "text"),
+    [
+        ('"dd/MM/yyyy"', "01/02/2024", "2024-02-01"),
+        ("MM/dd/yyyy", "01/02/2024", "2024-01-02"),
+        ('"yy-MM-dd"', "24-02-01", "01 Feb 24"),
+        ("'d MMM yyyy h:mm a'", "1 Feb 2024 6:30 PM", "2024-02-01 18:30:00"),
+        ("\"yyyyMMdd'T'HHmmssZ\"", "20240201T183000+0530", "2024-02-01 18:30:00+0530"),
+        ('"HH:mm"', "18:30", "18:30"),
+        ('"dd/MM/yyyy"', "31/02/2024", "31/02/2024"),
+        ("", "2024-02-01T18:30:00", "2024-02-01T18:30:00"),
+    ],
+)
+def test_arff_dates_follow_their_declared_format(saved, declared, cell, text):
+    head = f"@relation r\n@attribute 'a date' string\n@attribute day date {declared}\n@data\n"
+    assert read_table(saved(f"{head}x,'{cell}'\ny,?\n")).rows() == [("x", text), ("y", None)]
 
 
 def test_a_bad_arff_line_is_named(tmp_path):
@@ -77,6 +98,34 @@ def test_json_lines_with_mixed_types_and_pythons_nan(tmp_path):
 def test_a_json_array(tmp_path):
     (tmp_path / "a").write_text('[\n{"n": 1},\n{"n": 2}]')
     assert read_table(tmp_path / "a")["n"].to_list() == [1, 2]
+
+
+def test_a_json_array_with_pythons_nan(saved):
+    table = read_table(saved('[{"x": NaN, "t": "NaN"}, {"x": 0.5, "t": "a: NaN"}]'))
+    assert table.rows() == [(None, "NaN"), (0.5, "a: NaN")]
+
+
+def test_int96_timestamps_reach_far_years(tmp_path):
+    moments = [dt.datetime(9999, 12, 31), dt.datetime(1500, 1, 1, 12)]
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pq.write_table(pa.table({"until": moments}), tmp_path / "a", **options)
+    assert read_table(tmp_path / "a")["until"].to_list() == moments
+
+
+def test_parquet_types_that_polars_lacks(tmp_path):
+    columns = {
+        "at": pa.array([0, 1500], pa.timestamp("ms", "+05:30")),
+        "price": pa.array([Decimal("1.234"), None], pa.decimal256(50, 3)),
+        "key": pa.array([Decimal(10**45 + 1), None], pa.decimal256(50, 0)),
+        "parts": pa.array([[Decimal(1)], None], pa.list_(pa.decimal256(50, 0))),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a")
+    table = read_table(tmp_path / "a")
+    assert table[:, :3].rows() == [
+        ("1970-01-01 05:30:00+05:30", 1.234, str(10**45 + 1)),
+        ("1970-01-01 05:30:01.500+05:30", None, None),
+    ]
+    assert table["parts"].dtype.is_nested()
 
 
 def test_a_broken_json_line_is_named(tmp_path):

@@ -176,7 +176,9 @@ def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Sour
         if first.resolve() == second.resolve():
             raise FileError(f"{second} is named for two outputs. Give each its own file.")
     with working("Reading"):
-        source = open_table(input.file, sheet=input.sheet, header=input.header)
+        source = open_table(
+            input.file, sheet=input.sheet, header=input.header, encoding=input.encoding
+        )
     redirected = [Path("/dev/stdin")] if input.file == "-" else []  # as in `< table.csv`
     for path in paths:
         check_output(path, inputs=[*source.paths, *redirected, *other_inputs])

@@ -43,6 +43,9 @@ class Input:
         bool | None,
         option(None, "Whether the first row holds the names.", "--header/--no-header"),
     ] = None
+    encoding: Annotated[
+        str | None, option("NAME", "The encoding of text, if not Unicode or Windows-1252.")
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -1,95 +1,81 @@
 """CSV and its relatives: finds the separator and the header, then reads the rows below."""
 
-import csv
-import io
-from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import islice
+from functools import cached_property
 
 from whyodd.errors import FileError
+from whyodd.files import limits
 from whyodd.files.grids import drop_empty_rows, finish, note_empty_rows
-from whyodd.files.layout import PROBE_ROWS, find_layout
+from whyodd.files.layout import Layout, find_layout
 from whyodd.files.records import Records
+from whyodd.files.separators import SEPARATORS, find_separator, first_rows, usual_width
 from whyodd.files.source import Batch, join
-from whyodd.files.streams import File
+from whyodd.files.streams import File, next_lines
+from whyodd.files.totals import Totals
 
-_SEPARATORS = "\t;|,"  # a tie goes to the earlier, because commas also occur inside numbers
 _PROBE_CHARACTERS = 2**20
 
 
-def read_delimited(
-    file: File, header: bool | None, whole: bool, note: Callable[[str], None]
-) -> Iterator[Batch]:
-    """The `whole` file as one batch with numbers typed, or else batches of text."""
-    text = file.text(_PROBE_CHARACTERS)
-    separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
-    rows, ends = _first_rows(text, separator)
-    if len(text) == _PROBE_CHARACTERS and len(rows) > 2:
-        rows.pop()  # it may have been cut
-    if not any(cell.strip().strip(_SEPARATORS) for row in rows for cell in row):
-        raise FileError(f"{file.name} is empty. Check how it was exported.")
+class DelimitedReader:
+    """Gives the `whole` file as one batch with numbers typed, or else batches of text."""
 
-    width = _usual_width(rows)[0]
-    layout = find_layout(rows, width, header, note)
-    if any(layout.header):
-        _check_header(file, rows, layout.start, width, ends[layout.start - 1])
-    skipped = ends[layout.start - 1] if layout.start else 0
-    batches = _parse(file, separator, layout.names, skipped, note)
-    if not whole:
-        yield from batches
-    elif pieces := list(batches):
-        yield finish(join(pieces), layout)
+    def __init__(self, file: File, header: bool | None, whole: bool) -> None:
+        self.file, self.whole = file, whole
+        self.notes: list[str] = []
+        with file.open_text() as stream:
+            text = next_lines(stream, _PROBE_CHARACTERS)
+        self.separator = find_separator(text, self.notes.append)
+        rows, ends = first_rows(text, self.separator)
+        if len(text) >= _PROBE_CHARACTERS and len(rows) > 2:
+            rows.pop()  # it may have been cut, in a quoted cell
+        if not any(cell.strip().strip(SEPARATORS) for row in rows for cell in row):
+            raise FileError(f"{file.name} is empty. Check how it was exported.")
+        self.layout = self._find_layout(rows, ends, header)
+        self.skipped = ends[self.layout.start - 1] if self.layout.start else 0
 
+    def __call__(self, note: Callable[[str], None]) -> Iterator[Batch]:
+        for text in self.notes:
+            note(text)
+        if not self.whole:
+            yield from self._totals.skip(self._parse(note), note)
+        elif pieces := list(self._parse(note)):
+            yield finish(join(pieces), self.layout, note)
 
-def _first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the line on which each ends."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows, ends = [], []
-    try:
-        for row in islice(reader, PROBE_ROWS):
-            rows.append(row)
-            ends.append(reader.line_num)
-    except csv.Error:  # a cell too long for this reader, as with the wrong separator
-        pass
-    return rows, ends
+    @cached_property
+    def _totals(self) -> Totals:
+        return Totals(lambda: self._parse(lambda _: None))
 
+    def _find_layout(self, rows: list[list[str]], ends: list[int], header: bool | None) -> Layout:
+        width = usual_width(rows)[0]
+        if width > limits.MOST_COLUMNS:
+            raise FileError(
+                f"{self.file.name} has {width:,} columns, and the limit is "
+                f"{limits.MOST_COLUMNS:,}. If it is a series, write one value on each line."
+            )
+        layout = find_layout(rows, width, header, self.notes.append)
+        if layout.header_row is None:
+            return layout
+        # Header and rows may differ in length only by empty cells at the end.
+        names, body = rows[layout.header_row], rows[layout.start :]
+        surplus = [names] if len(names) > width else [row for row in body if len(row) == width]
+        if any(cell.strip() for row in surplus for cell in row[min(len(names), width) :]):
+            raise FileError(
+                f"{self.file.name} has {len(names)} names on line {ends[layout.header_row]}, but "
+                f"{width} cells in most rows. Give every column one name, and put quotes around "
+                "cells that hold the separator."
+            )
+        return layout
 
-def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
-    """The commonest number of cells in a row, and the share of rows that have it."""
-    widths = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
-    width = max(widths, key=lambda width: (widths[width], width), default=1)
-    return width, widths[width] / max(widths.total(), 1)
-
-
-def _regularity(text: str, separator: str) -> tuple[float, bool]:
-    width, share = _usual_width(_first_rows(text, separator)[0])
-    return (share, False) if width > 1 else (0.0, separator == "\t")
-
-
-def _check_header(file: File, rows: list[list[str]], start: int, width: int, line: int) -> None:
-    """Header and rows may differ in length only by empty cells at the end."""
-    header, body = rows[start - 1], rows[start:]
-    common = min(len(header), width)
-    surplus = [header] if len(header) > width else [row for row in body if len(row) == width]
-    if any(cell.strip() for row in surplus for cell in row[common:]):
-        raise FileError(
-            f"{file.name} has {len(header)} names on line {line}, but {width} cells in most rows. "
-            "Give every column one name, and put quotes around cells that hold the separator."
-        )
-
-
-def _parse(
-    file: File, separator: str, names: list[str], skipped: int, note: Callable[[str], None]
-) -> Iterator[Batch]:
-    empty_rows = 0
-    with file.open_text() as stream:
-        records = Records(file.name, stream, separator, names, skipped)
-        for frame, lines in records:
-            batch = drop_empty_rows(frame, lines)
-            empty_rows += frame.height - batch.frame.height
-            if batch.frame.height:
-                yield batch
-    note_empty_rows(empty_rows, note)
-    if remarks := records.remarks:
-        more = f" and {len(remarks) - 1:,} more" if remarks[1:] else ""
-        note(f"Skipped the remark on line {remarks[0]:,}{more}.")
+    def _parse(self, note: Callable[[str], None]) -> Iterator[Batch]:
+        empty_rows, name, names = 0, self.file.name, self.layout.names
+        with self.file.open_text() as stream:
+            records = Records(name, stream, self.separator, names, self.skipped)
+            for frame, lines in records:
+                batch = drop_empty_rows(frame, lines)
+                empty_rows += frame.height - batch.frame.height
+                if batch.frame.height:
+                    yield batch
+        note_empty_rows(empty_rows, note)
+        if remarks := records.remarks:
+            more = f" and {len(remarks) - 1:,} more" if remarks[1:] else ""
+            note(f"Skipped the remark on line {remarks[0]:,}{more}.")

@@ -1,66 +1,132 @@
-"""Excel and OpenDocument sheets."""
+"""Excel and OpenDocument workbooks: picks the sheet, and finds the table on it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from whyodd.errors import FileError
+from whyodd.files import limits, xlsx
 from whyodd.files.grids import drop_empty_rows, finish, note_empty_rows
-from whyodd.files.layout import PROBE_ROWS, find_layout
+from whyodd.files.layout import PROBE_ROWS, Layout, find_layout
+from whyodd.files.sheets import as_durations, load_cells
 from whyodd.files.source import Batch
 from whyodd.files.streams import File
 
 _COVER_ROWS = 5
+_STRAY_CELLS, _FAR_ROWS = 3, 100
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """The rows that have something in them, as text."""
+
+    name: str
+    grid: pl.DataFrame
+    lines: np.ndarray
+    durations: list[int]  # the columns that hold some
+    uncalculated: int
 
 
 def read_excel(
     file: File, sheet: str | None, header: bool | None, note: Callable[[str], None]
 ) -> Iterator[Batch]:
     """The named sheet, or the first that holds more than a cover note."""
+    found = _choose(file, sheet, note)
+    if count := found.uncalculated:
+        note(
+            f"{count:,} formula{'s have' if count > 1 else ' has'} no stored value, and will read "
+            "as blank or 0. Open the workbook in a spreadsheet program and save it."
+        )
+    rows = found.grid.head(PROBE_ROWS).fill_null("").rows()
+    layout = find_layout(rows, found.grid.width, header, note)
+    grid = found.grid.slice(layout.start)
+    grid.columns = layout.names
+    if not grid.height:
+        return
+    table = _without_strays(grid, found.lines[layout.start :], layout, note)
+    if table.lines is not None and len(table.lines):
+        note_empty_rows(int(table.lines[-1] - table.lines[0]) + 1 - len(table.lines), note)
+        table = finish(table, layout, note)
+        timed = {grid.columns[index] for index in found.durations}
+        frame = table.frame.with_columns(
+            as_durations(cells)
+            for cells in table.frame.select(pl.col(pl.String))
+            if cells.name in timed
+        )
+        yield Batch(frame, table.lines)
+
+
+def _choose(file: File, sheet: str | None, note: Callable[[str], None]) -> _Sheet:
     import fastexcel
 
-    with file.open() as stream:
-        book = fastexcel.read_excel(stream.read())
-    sheets = ", ".join(map(repr, book.sheet_names))
-    if sheet is not None and sheet not in book.sheet_names:
+    content = file.content()
+    if xlsx.unpacked_size(content) > file.most_unpacked:
+        raise limits.too_tightly_packed(file.name)
+    names = fastexcel.read_excel(content).sheet_names
+    sheets = ", ".join(map(repr, names))
+    if sheet is not None and sheet not in names:
         raise FileError(
             f"{file.name} has no sheet {sheet!r}. Give --sheet (sheet=) one of {sheets}."
         )
 
-    name, grid, lines = "", pl.DataFrame(), np.zeros(0, np.int64)
-    for candidate in book.sheet_names if sheet is None else [sheet]:
-        load = partial(book.load_sheet, candidate, header_row=None, skip_rows=0)
-        text = load(dtypes="string")
-        if text.visible == "visible" or sheet is not None:
-            cells = _exact_text(text.to_polars(), load(dtypes="float").to_polars())
-            filled = drop_empty_rows(cells, np.arange(1, cells.height + 1))
-            if filled.lines is not None and len(filled.lines) > len(lines):
-                name, grid, lines = candidate, filled.frame, filled.lines
-        if len(lines) > _COVER_ROWS:
+    best = None
+    for name in names if sheet is None else [sheet]:
+        found = _load(xlsx.mend(file.name, content, name), name, if_hidden=sheet is not None)
+        if found and (best is None or len(found.lines) > len(best.lines)):
+            best = found
+        if best and len(best.lines) > _COVER_ROWS:
             break
-    if not len(lines):
+    if best is None:
         where = "" if sheet is None else f" on sheet {sheet!r}"
         raise FileError(f"{file.name} is empty{where}. Check how it was exported.")
-    if sheet is None and len(book.sheet_names) > 1:
-        note(f"Read sheet {name!r} of {sheets}; --sheet (sheet=) picks another.")
-
-    layout = find_layout(grid.head(PROBE_ROWS).fill_null("").rows(), grid.width, header, note)
-    grid.columns = layout.names
-    lines = lines[layout.start :]
-    if len(lines):
-        note_empty_rows(int(lines[-1] - lines[0]) + 1 - len(lines), note)
-        yield finish(Batch(grid.slice(layout.start), lines), layout)
+    if sheet is None and len(names) > 1:
+        note(f"Read sheet {best.name!r} of {sheets}; --sheet (sheet=) picks another.")
+    return best
 
 
-def _exact_text(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
-    """The cells as text. fastexcel's own rounds numbers to 9 decimals and dates times of day."""
-    cell, number = pl.col("cell"), pl.col("number")
-    was_rounded = cell.cast(pl.Float64, strict=False) != number
-    tidy = cell.str.replace(r"^1899-12-3[01] ", "").str.strip_suffix(" 00:00:00")
-    exact = pl.when(was_rounded).then(number.cast(pl.String)).otherwise(tidy)
-    return pl.DataFrame(
-        pl.DataFrame({"cell": cells, "number": values}).select(exact.alias(cells.name)).to_series()
-        for cells, values in zip(text.iter_columns(), numbers.iter_columns(), strict=True)
+def _load(book: xlsx.Mended, name: str, if_hidden: bool) -> _Sheet | None:
+    import fastexcel
+
+    reader = fastexcel.read_excel(book.content)
+    load = partial(reader.load_sheet, name, header_row=None, skip_rows=0)
+    sheet = load(dtypes="string")
+    if not sheet.width or not (if_hidden or sheet.visible == "visible"):
+        return None
+    text = sheet.to_arrow_with_errors()
+    del sheet  # it holds every cell, and so will the next load
+    cells, durations = load_cells(*text, load)
+    lines = np.arange(1, cells.height + 1) if book.lines is None else book.lines[: cells.height]
+    filled = drop_empty_rows(cells, lines)
+    if filled.lines is None or not len(filled.lines):
+        return None
+    return _Sheet(name, filled.frame, filled.lines, durations, book.uncalculated)
+
+
+def _without_strays(
+    grid: pl.DataFrame, lines: np.ndarray, layout: Layout, note: Callable[[str], None]
+) -> Batch:
+    """The table with the few cells blanked that lie apart from it, to its side or far below."""
+    counts = np.array([cells.count() for cells in grid])
+    is_table = (counts > min(_STRAY_CELLS, grid.height // 4)) | np.array(
+        [bool(name) for name in layout.header]
     )
+    is_near = np.convolve(is_table, [1, 1, 1])[1:-1] > 0
+    strays = int(counts[~is_near].sum())
+    grid = grid.with_columns(
+        pl.lit(None, pl.String).alias(name) for name in grid[:, ~is_near].columns
+    )
+    table = drop_empty_rows(grid, lines)
+    grid, lines = table.frame, np.asarray(table.lines)
+
+    gaps = np.flatnonzero(np.diff(lines) > _FAR_ROWS) + 1
+    for end in gaps[gaps >= len(lines) - _STRAY_CELLS]:
+        cells = sum(cells.count() for cells in grid[end:])
+        if cells == len(lines) - end and is_table.sum() > 1:  # one in each row
+            grid, lines, strays = grid[:end], lines[:end], strays + cells
+            break
+    if strays:
+        note(f"Skipped {strays:,} stray cell{'s' * (strays > 1)} away from the table.")
+    return Batch(grid, lines)

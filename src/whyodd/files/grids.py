@@ -7,6 +7,7 @@ import polars as pl
 
 from whyodd.files.layout import Layout
 from whyodd.files.source import Batch
+from whyodd.files.totals import Totals
 
 # Zeros in front, a plus sign, a negative zero or more digits than a float holds would be lost.
 _WHOLE = r"^(?:0|-?[1-9][0-9]{0,17})$"
@@ -29,8 +30,9 @@ def note_empty_rows(count: int, note: Callable[[str], None]) -> None:
         note(f"Skipped {count:,} empty row{'s' * (count > 1)}.")
 
 
-def finish(batch: Batch, layout: Layout) -> Batch:
-    """A whole table without its unnamed empty columns, and with plain numbers as numbers."""
+def finish(table: Batch, layout: Layout, note: Callable[[str], None]) -> Batch:
+    """A whole table without totals or unnamed empty columns, and with plain numbers as numbers."""
+    [batch] = Totals(lambda: [table]).skip([table], note)
     padding = [
         series.name
         for series, name in zip(batch.frame.iter_columns(), layout.header, strict=True)

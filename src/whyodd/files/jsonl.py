@@ -2,24 +2,36 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
 from whyodd.errors import FileError
+from whyodd.files import limits
 from whyodd.files.source import Batch
 from whyodd.files.streams import File, next_lines
+
+_KEY = r'"[^"\n]*"\s*:'
+_NEXT_RECORD = r"\}\s*[,\n]\s*\{"
 
 
 def read_json(file: File, whole: bool) -> Iterator[Batch]:
     """The `whole` file as one typed batch, or else batches of text."""
-    if file.text(4096).lstrip().startswith("["):
-        yield Batch(pl.read_json(file.text().encode(), infer_schema_length=None))
+    if file.start(4096).lstrip().startswith("["):
+        yield Batch(_parse_array(file, file.text()))
     elif whole:
-        yield Batch(_parse(file, file.text(), 1))
+        text = "".join(text for text, _ in _blocks(file))
+        _check_keys(file, text)
+        yield Batch(_parse(file, text, 1))
     else:
         # A key, or text among numbers, may first turn up on the last line.
-        names = (name for block in _blocks(file) for name in _parse(file, *block).columns)
-        schema = pl.Schema(dict.fromkeys(names, pl.String))
+        schema, rows, filled = pl.Schema(), 0, 0
+        for block in _blocks(file):
+            _check_keys(file, block[0])
+            frame = _parse(file, *block)
+            schema.update(dict.fromkeys(frame.columns, pl.String()))
+            rows, filled = rows + frame.height, filled + sum(map(pl.Series.count, frame))
+            _check_density(file, rows, len(schema), filled)
         for block in _blocks(file):
             yield Batch(_parse(file, *block, schema))
 
@@ -34,6 +46,38 @@ def _blocks(file: File) -> Iterator[tuple[str, int]]:
             line += text.count("\n")
 
 
+def _check_keys(file: File, text: str) -> None:
+    """Polars makes a column of every key, at any depth, so they are counted before it starts."""
+    # A twentieth of the text shows whether there are many keys, or rare ones.
+    sample = "\n,".join(text[start : start + 1000] for start in range(0, len(text), 20_000))
+    counts = _keys(sample).unique_counts()
+    if len(counts) > limits.SPARSEST or (counts == 1).any():
+        keys = _keys(text)
+        rows = pl.Series([text]).str.count_matches(_NEXT_RECORD).item() + 1
+        _check_density(file, rows, keys.n_unique(), len(keys))
+
+
+def _keys(text: str) -> pl.Series:
+    return pl.Series([text]).str.extract_all(_KEY).item()
+
+
+def _check_density(file: File, rows: int, keys: int, filled: int) -> None:
+    if limits.is_too_sparse(rows, keys, filled):
+        raise FileError(
+            f"{file.name} has {keys:,} different keys, and a record has under 1 in "
+            f"{limits.SPARSEST} of them, which is the limit. If the keys are data, such as ids or "
+            'dates, write them as values: {"name": "key7", "value": 1}.'
+        )
+
+
+def _parse_array(file: File, text: str) -> pl.DataFrame:
+    _check_keys(file, text)
+    try:
+        return pl.read_json(text.encode(), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return pl.read_json(json.dumps(_loads(text)).encode(), infer_schema_length=None)
+
+
 def _parse(file: File, text: str, first_line: int, schema: pl.Schema | None = None) -> pl.DataFrame:
     try:
         return pl.read_ndjson(text.encode(), schema=schema, infer_schema_length=None)
@@ -44,9 +88,8 @@ def _parse(file: File, text: str, first_line: int, schema: pl.Schema | None = No
 
 
 def _strict(file: File, line: str, number: int) -> str:
-    """A line without the NaN and Infinity that Python writes and Polars refuses."""
     try:
-        record = json.loads(line, parse_constant=lambda word: None if word == "NaN" else word)
+        record = _loads(line)
     except ValueError:
         record = None
     if not isinstance(record, dict):
@@ -55,3 +98,8 @@ def _strict(file: File, line: str, number: int) -> str:
             "Mend or remove that line, or export the file again if it was cut short."
         )
     return json.dumps(record)
+
+
+def _loads(text: str) -> Any:
+    """JSON without the NaN and Infinity that Python writes and Polars refuses."""
+    return json.loads(text, parse_constant=lambda word: None if word == "NaN" else word)

@@ -1,16 +1,18 @@
 """Finds the table in a grid of text: below any title, with or without a header."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
 from whyodd.files.names import column_names
+from whyodd.files.units import is_unit
 
 Row = Sequence[str]
 PROBE_ROWS = 100
-_NUMBER = re.compile(r"[-+($€£¥ ]*[.,]?\d[\d.,' \u00a0]*(?:[eE][-+]?\d+)?[ %$€£)]*")
+_NUMBER = re.compile(r"[-+($€£¥ ]*[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[ %$€£)]*")
 _MOMENT = re.compile(r"\d+[-/:]\d+[-/:.\dTZ+ APM]*")
 _BLANKS = {"", "?", "-", "na", "n/a", "nan", "null", "none"}
 
@@ -19,8 +21,9 @@ _BLANKS = {"", "?", "-", "na", "n/a", "nan", "null", "none"}
 class Layout:
     """Where a table's data starts, and what its columns are called."""
 
-    start: int  # position of the first row below the header
+    start: int  # position of the first row below the header and its units
     header: list[str]  # blank where a column has no name
+    header_row: int | None = None
 
     @property
     def names(self) -> list[str]:
@@ -47,7 +50,23 @@ def find_layout(
     names = [*first, *[""] * width][:width]
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         note(f"Numbered the repeated column names, such as {repeated[0]!r}.")
-    return Layout(positions[titles] + 1, names)
+    has_units = len(body) > 1 and _is_units(body[0], body[1:])
+    if has_units:
+        note(f"Skipped the row of units below the header: {', '.join(filter(None, body[0]))[:60]}.")
+    return Layout(positions[titles + has_units] + 1, names, positions[titles])
+
+
+def _is_units(row: Row, body: Sequence[Row]) -> bool:
+    """Whether `row` has units where numbers belong, and nothing that a row of data would."""
+    filled = [(cell, cells) for cell, cells in _columns(row, body) if _shape(cell) != "blank"]
+    if any(_shape(cell) != "text" or cell in cells for cell, cells in filled):
+        return False
+    above_numbers = [cell for cell, cells in filled if _holds(cells, "number")]
+    units = [cell for cell, _ in filled if is_unit(cell)]
+    if any(map(is_unit, above_numbers)):
+        return 2 * len(units) > len(filled) or 2 * len(set(above_numbers)) > len(filled)
+    # Unknown units differ from each other, where "pending" or "error" would repeat.
+    return len(filled) == len(above_numbers) and len(set(above_numbers)) >= 3
 
 
 def _count_titles(rows: Sequence[Row], width: int) -> int:
@@ -89,12 +108,17 @@ def _is_header(first: Row, body: Sequence[Row]) -> bool:
 def _names_numbers(row: Row, body: Sequence[Row]) -> bool:
     """Whether `row` has words where the columns below it have numbers or dates."""
     for cell, cells in _columns(row, body):
-        if (shape := _shape(cell)) != "blank" and cells.count(cell) <= 1:
-            shapes = Counter(map(_shape, cells))
-            filled = shapes.total() - shapes.pop("blank", 0)
-            if filled and max(shapes[s] for s in {"number", "moment"} - {shape}) > 0.7 * filled:
-                return True
+        shape = _shape(cell)
+        is_name = shape != "blank" and cells.count(cell) <= 1
+        if is_name and any(_holds(cells, other) for other in {"number", "moment"} - {shape}):
+            return True
     return False
+
+
+def _holds(cells: list[str], shape: str) -> bool:
+    """Whether most of the filled cells have this shape."""
+    shapes = [found for found in map(_shape, cells) if found != "blank"]
+    return shapes.count(shape) > 0.7 * len(shapes)
 
 
 def _counts_up(columns: list[tuple[str, list[str]]]) -> bool:
@@ -118,7 +142,12 @@ def _columns(row: Row, body: Sequence[Row]) -> list[tuple[str, list[str]]]:
     ]
 
 
+def is_number(cell: str) -> bool:
+    return _shape(cell) == "number"
+
+
 def _shape(cell: str) -> str:
     if cell.lower() in _BLANKS:
         return "blank"
+    cell = unicodedata.normalize("NFKC", cell[:100])  # full-width digits and marks
     return "number" if _NUMBER.fullmatch(cell) else "moment" if _MOMENT.fullmatch(cell) else "text"

@@ -1,6 +1,7 @@
 """A Parquet file, or a folder of them as Spark and Hive write it."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -8,7 +9,8 @@ from urllib.parse import unquote
 import polars as pl
 
 from whyodd.errors import FileError
-from whyodd.files.names import column_names
+from whyodd.files import limits
+from whyodd.files.arrow import from_arrow
 from whyodd.files.source import BATCH_CELLS, Batch
 
 
@@ -39,24 +41,40 @@ def read_parquet(root: Path, parts: list[Path]) -> Iterator[Batch]:
     # PyArrow reads a page at a time, where Polars would map the whole file into memory.
     import pyarrow.parquet
 
+    open_part = partial(
+        pyarrow.parquet.ParquetFile,
+        buffer_size=2**16,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit="us",  # nanoseconds reach only from 1677 to 2262
+    )
+
     def as_frame(table: Any, part: Path) -> pl.DataFrame:
-        frame = pl.DataFrame(table.rename_columns(column_names(table.schema.names)))
+        frame = from_arrow(table)
         frame = frame.drop("__index_level_0__", strict=False)  # pandas' unnamed index
         return frame.with_columns(_partitions(part.relative_to(root)))
 
     def no_rows(part: Path) -> pl.DataFrame:
-        schema = pyarrow.parquet.read_schema(part)
-        return as_frame(pyarrow.Table.from_batches([], schema), part)
+        with open_part(part) as file:
+            _check_cells(part, file.metadata)
+            return as_frame(pyarrow.Table.from_batches([], file.schema_arrow), part)
 
     template = pl.concat(map(no_rows, parts), how="diagonal_relaxed")
     size = max(1024, BATCH_CELLS // max(template.width, 1))
     for part in parts:
-        with pyarrow.parquet.ParquetFile(part, buffer_size=2**16, pre_buffer=False) as file:
+        with open_part(part) as file:
             for block in file.iter_batches(size):
                 frame = as_frame(block, part)
                 if frame.schema != template.schema:
                     frame = pl.concat([template, frame], how="diagonal_relaxed")
                 yield Batch(frame)
+
+
+def _check_cells(part: Path, footer: Any) -> None:
+    """A page is unpacked whole, so huge cells are looked for in the sizes that the footer gives."""
+    most = limits.most_unpacked(part.stat().st_size)
+    for group in map(footer.row_group, range(footer.num_row_groups)):
+        if group.total_byte_size > max(most, 10_000 * group.num_rows):
+            raise limits.too_tightly_packed(part.name)
 
 
 def _partitions(part: Path) -> list[pl.Expr]:

@@ -1,11 +1,14 @@
 """Opens a table in any format. The content decides which, not the file's name."""
 
+import logging
 import os
 import re
 import shutil
 import sys
 import tempfile
 import weakref
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -13,40 +16,58 @@ import polars as pl
 
 from whyodd.errors import FileError
 from whyodd.files.arff import read_arff
-from whyodd.files.delimited import read_delimited
+from whyodd.files.delimited import DelimitedReader
 from whyodd.files.excel import read_excel
 from whyodd.files.jsonl import read_json
 from whyodd.files.parquet import is_small, parquet_parts, read_parquet
-from whyodd.files.source import Reader, Source, explained, join
-from whyodd.files.streams import File
+from whyodd.files.source import Batch, Reader, Source, explained, join
+from whyodd.files.streams import WINDOWS, File
 
 _STDIN = "standard input"
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"^[ \t]*@relation\s", re.IGNORECASE | re.MULTILINE)
 _JSON = re.compile(r'(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*["}]')
 
+log = logging.getLogger("whyodd")
+
 
 def read_table(
-    path: str | os.PathLike[str], *, sheet: str | None = None, header: bool | None = None
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
 ) -> pl.DataFrame:
     """Read a CSV, TSV, Parquet, Excel, ARFF or JSON Lines file; "-" is standard input.
 
     `sheet` names the sheet of a workbook. `header` says whether the first row holds the
-    column names; by default that is detected.
+    column names; by default that is detected. `encoding` is that of a text file that is neither
+    Unicode nor Windows-1252. What was skipped or assumed is a warning of the `whyodd` logger.
     """
-    source = _open(path, sheet, header, whole=True)
-    return join(list(source.batches())).frame.rechunk()
+    source = _open(path, sheet, header, encoding, whole=True)
+    table = join(list(source.batches())).frame.rechunk()
+    for note in source.notes:
+        log.warning("%s", note)
+    return table
 
 
 def open_table(
-    path: str | os.PathLike[str], *, sheet: str | None = None, header: bool | None = None
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
 ) -> Source:
     """Like `read_table`, for a file that may be larger than memory."""
-    return _open(path, sheet, header, whole=False)
+    return _open(path, sheet, header, encoding, whole=False)
 
 
 def _open(
-    path: str | os.PathLike[str], sheet: str | None, header: bool | None, whole: bool
+    path: str | os.PathLike[str],
+    sheet: str | None,
+    header: bool | None,
+    encoding: str | None,
+    whole: bool,
 ) -> Source:
     name = _STDIN if str(path) == "-" else str(path)
     path = Path(path).expanduser()
@@ -55,7 +76,7 @@ def _open(
             parts = parquet_parts(path)
             return Source(name, parts, lambda _: read_parquet(path, parts), keep=is_small(parts))
         is_pipe = name is _STDIN or path.is_fifo() or path.is_char_device()
-        file = _spooled(path, name) if is_pipe else File(path, name)
+        file = _spooled(path, name, encoding) if is_pipe else File(path, name, encoding)
         reader, keep = _reader(file, sheet, header, whole or file.is_small)
         return Source(name, [] if is_pipe else [path], reader, keep=keep)
 
@@ -69,24 +90,39 @@ def _reader(file: File, sheet: str | None, header: bool | None, whole: bool) -> 
     if sheet is not None:
         raise FileError(f"{file.name} is not a workbook. Leave out --sheet (sheet=).")
     if file.head.startswith(b"PAR1\x15"):  # the last byte tells it from a column called PAR1
+        if file.is_packed:
+            raise FileError(f"{file.name} holds a Parquet file. Unpack it first.")
         return lambda _: read_parquet(file.path, [file.path]), is_small([file.path])
+    reader, keep = _text_reader(file, header, whole)
 
-    start = file.text(2**18)
+    def with_encoding_noted(note: Callable[[str], None]) -> Iterator[Batch]:
+        if file.given_encoding is None and file.encoding == WINDOWS:
+            note(f"Read the text as {WINDOWS}; --encoding (encoding=) names another encoding.")
+        return reader(note)
+
+    return with_encoding_noted, keep
+
+
+def _text_reader(file: File, header: bool | None, whole: bool) -> tuple[Reader, bool]:
+    start = file.start(2**18)
     if start.lstrip().startswith(("%", "@")) and _ARFF.search(start):
         return lambda _: read_arff(file), True
     if _JSON.match(start):
         return lambda _: read_json(file, whole), whole
-    return partial(read_delimited, file, header, whole), whole
+    return DelimitedReader(file, header, whole), whole
 
 
-def _spooled(path: Path, name: str) -> File:
+def _spooled(path: Path, name: str, encoding: str | None) -> File:
     """A pipe can be read only once, so it is copied to a file that lasts as long as it is used."""
-    with tempfile.NamedTemporaryFile(prefix="whyodd-", delete=False) as copy:
-        file = File(Path(copy.name), name)
-        weakref.finalize(file, file.path.unlink, missing_ok=True)
-        if name is _STDIN:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        else:
-            with path.open("rb") as pipe:
+    with nullcontext(sys.stdin.buffer) if name is _STDIN else path.open("rb") as pipe:
+        try:
+            with tempfile.NamedTemporaryFile(prefix="whyodd-", delete=False) as copy:
+                file = File(Path(copy.name), name, encoding)
+                weakref.finalize(file, file.path.unlink, missing_ok=True)
                 shutil.copyfileobj(pipe, copy)
+        except OSError as error:
+            raise FileError(
+                f"Cannot copy {name} to a temporary file: {error.strerror}. "
+                "Set TMPDIR to a folder with room, or name a file."
+            ) from error
     return file

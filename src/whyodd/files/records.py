@@ -8,6 +8,7 @@ standard library reads that block, a row at a time.
 import csv
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import IO
 
@@ -15,18 +16,32 @@ import numpy as np
 import polars as pl
 
 from whyodd.errors import FileError
-from whyodd.files.streams import next_lines
+from whyodd.files import limits
+from whyodd.files.aligned import Alignment
+from whyodd.files.streams import next_line, next_lines
 
 Block = tuple[pl.DataFrame, np.ndarray]  # rows of text, and the line on which each starts
+
+
+@contextmanager
+def long_cells() -> Iterator[None]:
+    """Lift the csv module's limit on a cell, which is the whole process's, for a while."""
+    before = csv.field_size_limit(limits.LONGEST_LINE)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
 
 
 class Records:
     """The rows of `stream` below its first `skipped` lines, in blocks."""
 
     def __init__(
-        self, name: str, stream: IO[str], separator: str, names: list[str], skipped: int
+        self, name: str, stream: IO[str], separator: str | Alignment, names: list[str], skipped: int
     ) -> None:
-        self.name, self.stream, self.separator = name, stream, separator
+        self.name, self.stream = name, stream
+        self.separator = separator if isinstance(separator, str) else " "
+        self.alignment = None if isinstance(separator, str) else separator
         self.schema = pl.Schema(dict.fromkeys(names, pl.String))
         self.remarks: list[int] = []  # the lines that were skipped for starting with #
         self.line = skipped + 1
@@ -35,7 +50,24 @@ class Records:
 
     def __iter__(self) -> Iterator[Block]:
         while text := next_lines(self.stream):
-            yield self._read_regular(text) or self._read_irregular(text)
+            if "\n" * limits.MOST_EMPTY_LINES in text:
+                raise FileError(
+                    f"{self.name} has a run of {limits.MOST_EMPTY_LINES:,} empty lines, which is "
+                    "the limit. Remove them."
+                )
+            if self.alignment:
+                yield self._read_aligned(text, self.alignment)
+            else:
+                yield self._read_regular(text) or self._read_irregular(text)
+
+    def _read_aligned(self, text: str, alignment: Alignment) -> Block:
+        rows = {}
+        for line in text.removesuffix("\n").split("\n"):
+            if fitted := self._fit(alignment.split(line), self.line):
+                rows[self.line] = fitted
+            self.line += 1
+        frame = pl.DataFrame(list(rows.values()), self.schema, orient="row")
+        return frame, np.array(list(rows), np.int64)
 
     def _read_regular(self, text: str) -> Block | None:
         quoted = '"' in text
@@ -66,12 +98,12 @@ class Records:
         frame.columns = self.schema.names()
         return frame, lines
 
+    @long_cells()
     def _read_irregular(self, text: str) -> Block:
         block = io.StringIO(text).readlines()
         # The last row may go on past the block, in a quoted cell.
-        reader = csv.reader(
-            chain(block, self.stream), delimiter=self.separator, skipinitialspace=True
-        )
+        rest = iter(lambda: next_line(self.stream), "")
+        reader = csv.reader(chain(block, rest), delimiter=self.separator, skipinitialspace=True)
         rows, lines = [], []
         while (start := reader.line_num) < len(block):
             try:
@@ -79,9 +111,10 @@ class Records:
                 if reader.line_num > start + 1:
                     self._check_quotes(block[start : reader.line_num], reader.line_num - start, row)
             except csv.Error as error:
+                within = f" within {limits.LONGEST_LINE:,} characters" * ("limit" in str(error))
                 raise FileError(
-                    f"{self.name} has a quote on line {self.line + start:,} that is not closed. "
-                    "Close it, or double it if it is part of the text."
+                    f"{self.name} has a quote on line {self.line + start:,} that is not closed"
+                    f"{within}. Close it, or double it if it is part of the text."
                 ) from error
             if fitted := self._fit(row, self.line + start):
                 rows.append(fitted)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.errors import FileError, WhyoddError
+from whyodd.files import limits
 
 BATCH_CELLS = 2_000_000
 
@@ -97,9 +98,16 @@ def explained(name: str) -> Iterator[None]:
         raise
     except (PermissionError, FileNotFoundError) as error:
         raise FileError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise FileError(
-            f"{name} is not {error.encoding} text throughout. Save it again as UTF-8."
+            f"{name} has bytes that make no text in the encoding that it was read with. Name its "
+            "encoding with --encoding (encoding=), such as cp1252, cp1251, cp932 or gb18030, "
+            "or save it again as UTF-8."
+        ) from error
+    except limits.LongLineError as error:
+        raise FileError(
+            f"{name} has a line of more than {limits.LONGEST_LINE:,} characters, which is the "
+            "limit. Shorten its longest cell, or export the table without that column."
         ) from error
     except Exception as error:  # each parser and decompressor has its own classes
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
