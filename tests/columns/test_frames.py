@@ -1,3 +1,6 @@
+import datetime as dt
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -48,6 +51,40 @@ def test_awkward_pandas_columns():
     assert frame[:, :3].rows() == [("1", 1, "7"), ("two", None, None), (None, 3, "8")]
     assert frame.dtypes[2:] == [pl.Categorical, pl.String, pl.Datetime, pl.Datetime]
     assert frame.row(1)[3:] == (None, None, None)
+
+
+@pytest.mark.parametrize("dtype", [float, int, object])
+def test_masked_cells_are_missing(dtype):
+    values = np.array([[1, 900], [900, 4]], dtype)
+    masked = np.ma.masked_array(values, values == 900)
+    assert as_frame(masked).rows() == [(1, None), (None, 4)]
+    assert as_frame({"a": masked[:, 0]}).rows() == [(1,), (None,)]
+    assert as_frame(list(masked)).rows() == [(1, None), (None, 4)]
+    assert as_frame(np.ma.masked_array(values)).rows() == [(1, 900), (900, 4)]
+    assert values.tolist() == [[1, 900], [900, 4]]
+
+
+@pytest.mark.parametrize("stamp", ["2026-01-17 09:00:00+05:30", "2026-01-17 00:00:00-03:30"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        pd.DataFrame,
+        lambda columns: pd.DataFrame(columns, dtype=object),
+        lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
+        lambda columns: {"at": pd.Series(columns["at"])},
+        lambda columns: [{"at": cell} for cell in columns["at"]],
+        pa.table,
+        dict,
+    ],
+)
+def test_a_half_hour_zone_keeps_its_clock_and_offset(make, stamp):
+    table = make({"at": [dt.datetime.fromisoformat(stamp), None]})
+    assert as_frame(table).rows() == [(stamp,), (None,)]
+
+
+def test_wide_decimals_are_numbers():
+    table = pa.table({"a": pa.array([Decimal("0.10")], pa.decimal256(50, 2))})
+    assert as_frame(table).rows() == [(0.1,)]
 
 
 def test_repeated_arrow_names():

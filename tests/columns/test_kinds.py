@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 from whyodd.columns import Hints, Kind, Schema
+from whyodd.columns.conventions import Conventions
+from whyodd.columns.infer import infer_columns
 from whyodd.errors import ColumnError
 
 ROWS = 200
@@ -32,6 +34,24 @@ def infer(name, cells, **hints):
         ("price", ["1.200,50 €", "7,00 €"], "amount in €"),
         ("share", ["12.5%", "7%", "empty"], "percentage"),
         ("weight", ["12 kg", "7.5 kg"], "number in kg"),
+        ("weight", ["100.0kg", "7.5kg"], "number in kg"),
+        ("speed", ["100 km/h", "7.5 km/h"], "number in km/h"),
+        ("dust", ["12µg/m3", "7µg/m3"], "number in µg/m3"),
+        ("area", ["12 m²", "70 m²"], "number in m²"),
+        ("seat", ["12B", "14B", "3B"], "category, 3 levels"),
+        ("place", ["4th", "5th", "6th"], "category, 3 levels"),
+        ("worked", ["30:15", "7:30"], "number in s"),
+        ("start", ["8:20 p.m.", "7:05 a.m."], "time of day"),
+        ("start", ["8 pm", "7 A.M."], "time of day"),
+        ("start", ["08:20"] * 199 + ["28:20"], "time of day"),
+        ("price", ["\uffe5\uff11\uff0c\uff12\uff10\uff10", "\uffe5\uff15"], "amount in ¥"),
+        ("OrderDate", [46039, 46040], "date"),
+        ("date_of_birth", ["25000", "31000"], "date"),
+        ("timestamp", [1768608001, 1768608007], "date and time"),
+        ("sales_to_date", [46039, 46040], "whole number"),
+        ("steps_per_day", [26039, 26040], "whole number"),
+        ("candidates", [46039, 46040], "whole number"),
+        ("date", [1, 2, 31], "whole number"),
         ("level", ["2,6", "11"], "number, decimal comma"),
         ("wait", [dt.timedelta(seconds=5), dt.timedelta(hours=1)], "number in s"),
         ("n", list(range(1, 201)), "id"),
@@ -135,6 +155,18 @@ def test_too_little_to_learn_from():
         Schema.infer(pl.DataFrame({"a": [1.5]}))
     with pytest.raises(ColumnError, match="No column can be learned from"):
         Schema.infer(pl.DataFrame({"id": range(50), "blank": None}))
+
+
+def test_running_numbers_are_learned_from_if_there_is_nothing_else():
+    def kinds(roles=None, **columns):
+        frame = pl.DataFrame(columns)
+        found = infer_columns(frame, roles or {}, (), Conventions(frame, Hints()))
+        return [str(column.kind) for column in found]
+
+    assert kinds(a=range(50), b=range(7, 57), id=range(50)) == ["number", "number", "id"]
+    assert kinds({"a": "id"}, a=range(50), b=range(50)) == ["id", "number"]
+    assert kinds(a=range(50), b=[0.5, 1.5] * 25) == ["id", "number"]
+    assert kinds(a=[f"A{n}" for n in range(50)], b=[f"{n:04}" for n in range(50)]) == ["id", "id"]
 
 
 def test_the_id_that_is_named_like_one_is_shown():

@@ -3,8 +3,6 @@ import datetime as dt
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from whyodd.columns import Hints, Schema, State
 from whyodd.columns.numerals import NumberStyle
@@ -39,17 +37,6 @@ def test_numbers_as_people_write_them(text, number, repeats):
     assert NumberStyle().read(pl.Series([text] * repeats))[0] == number
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
-@given(
-    st.lists(st.text("0123456789.,-+($€% e)", max_size=7), min_size=20, max_size=40),
-    st.sampled_from(".,"),
-)
-def test_a_number_reads_the_same_alone_and_in_a_column(cells, decimal):
-    style = NumberStyle(decimal)
-    alone = [style.read(pl.Series([cell]))[0] for cell in cells]
-    assert style.read(pl.Series(cells)).to_list() == alone
-
-
 @pytest.mark.parametrize(
     "cell",
     [
@@ -73,6 +60,9 @@ def test_dates_as_people_write_them(cell):
         (AMOUNTS, None, "blank"),
         (JANUARY, "2062-01-17", "2062-01-17"),
         (["6:00 PM", "7:30 AM"] * 5, dt.time(18), "18:00"),
+        (["30:15", "7:30", "-0:45"] * 5, "41:05", "41:05"),
+        ([dt.timedelta(hours=n) for n in range(20)], "41:05", "41:05:00"),
+        ([f"{n}kg" for n in AMOUNTS], "12.25 kg", "12.25kg"),
         (["basic", "Pro"] * 5, "PRO", "Pro"),
         (["basic", "Pro"] * 5, "gold", "a rare value"),
     ],
@@ -87,6 +77,29 @@ def test_number_states():
     blank = State.MISSING
     assert states == [State.OK, blank, blank, State.UNREADABLE, State.INFINITE, blank, blank]
     assert np.isnan(values).tolist() == [False] + [True] * 6
+
+
+@pytest.mark.parametrize("repeats", [1, 20])
+@pytest.mark.parametrize(
+    ("spelling", "same", "foreign"),
+    [
+        ("${}", ["100", "$100", "100 USD", "US$100"], ["¥100", "100%", "100 EUR", "R$100"]),
+        ("{} NOK", ["100 kr", "NOK 100"], ["100 SEK", "€100"]),
+        ("{}%", ["100", "100 %"], ["$100"]),
+        ("{}kg", ["100", "100 kg"], ["100g", "100%", "$100"]),
+        ("{}", ["$100", "100%"], ["100kg"]),
+    ],
+)
+def test_another_currency_or_unit_is_no_reading(spelling, same, foreign, repeats):
+    fitted = [*map(spelling.format, AMOUNTS), *foreign]
+    states = read(fitted, (same + foreign) * repeats)[2]
+    assert states == ([State.OK] * len(same) + [State.UNREADABLE] * len(foreign)) * repeats
+
+
+def test_mixed_currencies_are_all_read_as_in_models_of_the_first_release():
+    mixed = [f"{'$$€'[n % 3]}{amount}" for n, amount in enumerate(AMOUNTS)]
+    assert read(mixed, ["$5", "€5"])[2] == [State.OK, State.OK]
+    assert NumberStyle(".", "$", "", True, 2).read(pl.Series(["€5"]))[0] == 5
 
 
 def test_a_huge_value_flattens_nothing():

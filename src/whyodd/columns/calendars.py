@@ -7,9 +7,17 @@ from contextlib import suppress
 
 import polars as pl
 
-DAY = 86_400
+from whyodd.columns.spelling import narrowed
 
-_CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)\s*(?:[AP]M)?"
+DAY = 86_400
+FIRST_YEAR = (
+    1970  # of the hundred that a year of two digits lies in, unless a column says otherwise
+)
+
+_CLOCK = r"\d{1,2}(?:(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AP]M)?|(?:\.\d\d)? ?[AP]M)"
+_CLOCK_PARTS = (
+    r"^(?P<hour>\d+)(?:[:.](?P<minute>\d\d))?(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[AP])?"
+)
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
 _WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? "
 _MOMENT = rf"^(?:{_WEEKDAY})?(?P<day>.+?)(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?$"
@@ -22,13 +30,12 @@ _DAY_FORMATS = {
     r"\d{8}": "%Y%m%d",
     r"\d{4}-\d\d": "%Y-%m",
     r"\d\d?-[A-Z]+-\d{4}": "%d-%B-%Y",
-    r"\d\d?-[A-Z]+-\d\d": "%d-%B-%y",
     r"[A-Z]+-\d\d?-\d{4}": "%B-%d-%Y",
     r"[A-Z]+-\d{4}": "%B-%Y",
 }
-_YEAR_FORMATS = {r"\d\d?-\d\d?-\d{4}": "%Y", r"\d\d?-\d\d?-\d\d": "%y"}
-_CLOCK_FORMATS = ("%H:%M:%S%.f", "%H:%M", "%H.%M.%S", "%I:%M:%S%.f%p", "%I:%M%p")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d)?", re.ASCII)
+_SHORT_YEAR = r"^\d\d?-(?:\d\d?|[A-Z]+)-(\d\d)$"
+# Only what the general reader would read alike: it alone knows 24:00 and leap seconds.
+_ISO = "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])?"
 _ISO_FORMATS = {"": "%Y-%m-%d", " ": "%Y-%m-%d %H:%M:%S", "T": "%Y-%m-%dT%H:%M:%S"}
 _DAYS_1900_TO_1970 = 25_569  # as spreadsheets count them
 
@@ -42,17 +49,16 @@ def seconds(series: pl.Series) -> pl.Series:
     return pl.Series(ticks.to_numpy() / per_second)
 
 
-def read_dates(text: pl.Series, day_first: bool | None, counted: bool = False) -> pl.Series:
+def read_dates(
+    text: pl.Series, day_first: bool | None, counted: bool = False, first_year: int | None = None
+) -> pl.Series:
     """Seconds since 1970 (UTC), null where the text is no date or its order is in doubt."""
     if (plain := _read_iso(text)) is not None:
         return plain
 
     def read(cells: pl.Series) -> pl.Series:
-        cells = cells.str.strip_chars().str.to_uppercase()
-        day = pl.col("day").str.replace(r"(\d)(?:ST|ND|RD|TH)\b", "$1")
-        parts = cells.str.extract_groups(_MOMENT).struct.unnest()
-        parts = parts.with_columns(day.str.replace_all(r"[-/., ]+", "-"), cell=cells)
-        clock = pl.when(pl.col("clock").is_null()).then(0).otherwise(_clock(pl.col("clock")))
+        parts = _parts(cells).with_columns(_with_century(pl.col("day"), first_year or FIRST_YEAR))
+        clock = _clock(parts["clock"]).set(parts["clock"].is_null(), 0)
         moment = _midnight(day_first) + clock - _offset(pl.col("zone"))
         return parts.select(pl.coalesce(moment, _count(pl.col("cell")) if counted else None))[:, 0]
 
@@ -61,8 +67,38 @@ def read_dates(text: pl.Series, day_first: bool | None, counted: bool = False) -
 
 def read_times(text: pl.Series) -> pl.Series:
     """Seconds since midnight, null where the text is no time of day."""
-    cell = pl.first().str.strip_chars().str.to_uppercase().str.extract(f"^({_CLOCK})$")
-    return _once_per_spelling(lambda cells: cells.to_frame().select(_clock(cell))[:, 0], text)
+    return _once_per_spelling(lambda cells: _clock(_tidy(cells).str.extract(f"^({_CLOCK})$")), text)
+
+
+def two_digit_years(text: pl.Series) -> pl.Series:
+    """The 26 of 01/02/26, for each cell that has such a year."""
+    cells = text.filter(~text.str.contains("^[0-9]{4}"))
+    return _parts(cells)["day"].str.extract(_SHORT_YEAR).cast(pl.Int32, strict=False).drop_nulls()
+
+
+def century_note(name: str, first_year: int) -> str:
+    return f"Two-digit years in {name!r} are read as {first_year} to {first_year + 99}."
+
+
+def _tidy(cells: pl.Series) -> pl.Series:
+    """In capitals, with plain digits and spaces, and with p.m. as PM."""
+    cells = narrowed(cells).str.strip_chars().str.to_uppercase()
+    cells = cells.str.replace_all(r"\s{2,}|[\t\u00a0\u202f]", " ")
+    return cells.str.replace(r"([\d ][AP])\. ?M\b\.?", "${1}M")
+
+
+def _parts(cells: pl.Series) -> pl.DataFrame:
+    """Each `cell` with its `day`, `clock` and `zone`. The parts of a day are joined by dashes."""
+    cells = _tidy(cells)
+    day = pl.col("day").str.replace(r"(\d)(?:(?:ST|ND|RD|TH)\b|日)", "$1")
+    parts = cells.str.extract_groups(_MOMENT).struct.unnest()
+    return parts.with_columns(day.str.replace_all(r"[-/., 年月]+", "-"), cell=cells)
+
+
+def _with_century(day: pl.Expr, first_year: int) -> pl.Expr:
+    short = day.str.extract(_SHORT_YEAR).cast(pl.Int32, strict=False)
+    year = first_year + (short - first_year) % 100
+    return pl.coalesce(day.str.head(-2) + year.cast(pl.String), day)
 
 
 def _once_per_spelling(read: Callable[[pl.Series], pl.Series], text: pl.Series) -> pl.Series:
@@ -75,14 +111,14 @@ def _once_per_spelling(read: Callable[[pl.Series], pl.Series], text: pl.Series) 
 def _read_iso(text: pl.Series) -> pl.Series | None:
     """The commonest case in one step: every cell is an ISO date of the same form."""
     first = next((cell for cell in text.head(8).to_list() if cell), "")
-    if not _ISO.fullmatch(first):
+    if not re.fullmatch(_ISO, first):
         return None
     if len(text) == 1:
         with suppress(ValueError):
             return pl.Series([dt.datetime.fromisoformat(first).replace(tzinfo=dt.UTC).timestamp()])
     cell = pl.first()
     moment = cell.str.to_datetime(_ISO_FORMATS[first[10:11]], time_unit="ms", strict=False)
-    moments = text.to_frame().select(pl.when(cell.str.len_bytes() == len(first)).then(moment))
+    moments = text.to_frame().select(pl.when(cell.str.contains(f"^{_ISO}$")).then(moment))
     return seconds(moments[:, 0]) if moments[:, 0].null_count() == text.null_count() else None
 
 
@@ -104,8 +140,7 @@ def _midnight(day_first: bool | None) -> pl.Expr:
         )
 
     day_month, month_day = (
-        attempt({guard: f"{order}-{year}" for guard, year in _YEAR_FORMATS.items()})
-        for order in ("%d-%m", "%m-%d")
+        attempt({r"\d\d?-\d\d?-\d{4}": format}) for format in ("%d-%m-%Y", "%m-%d-%Y")
     )
     ordered = day_month if day_first else month_day
     if day_first is None:
@@ -115,10 +150,19 @@ def _midnight(day_first: bool | None) -> pl.Expr:
     return pl.coalesce(attempt(_DAY_FORMATS), ordered).to_physical().cast(pl.Float64) * DAY
 
 
-def _clock(text: pl.Expr) -> pl.Expr:
-    text = text.str.replace(r"\s+", "").str.replace(",", ".", literal=True)
-    time = pl.coalesce(text.str.to_time(format, strict=False) for format in _CLOCK_FORMATS)
-    return (time.to_physical() / 1e9).round(6)
+def _clock(text: pl.Series) -> pl.Series:
+    """Seconds since midnight, for matches of `_CLOCK`."""
+    hour = pl.col("hour").cast(pl.Float64, strict=False)
+    minute = pl.col("minute").fill_null("0").cast(pl.Float64, strict=False)
+    second = pl.col("second").fill_null("0").str.replace(",", ".").cast(pl.Float64, strict=False)
+    half = pl.col("half")
+    hours = pl.when(half.is_null()).then(hour).when(hour.is_between(1, 12))
+    seconds = hours.then(hour % 12 + 12 * (half == "P")) * 3600 + minute * 60 + second
+    # A day may end at 24:00, or with a leap second.
+    is_leap = (hour == 23) & (minute == 59) & (second < 61)
+    is_valid = (minute < 60) & (second < 60) & (seconds <= DAY) | is_leap
+    parts = text.str.extract_groups(_CLOCK_PARTS).struct.unnest()
+    return parts.select(pl.when(is_valid).then(seconds.round(6))).to_series()
 
 
 def _offset(zone: pl.Expr) -> pl.Expr:

@@ -5,17 +5,19 @@ The user's word comes first, then the column's other cells, then the table's oth
 
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 import polars as pl
 
-from whyodd.columns.calendars import DAY_AND_MONTH
+from whyodd.columns.calendars import DAY_AND_MONTH, FIRST_YEAR, two_digit_years
 from whyodd.columns.hints import Hints
 from whyodd.columns.numerals import NumberStyle, pattern
 from whyodd.columns.spelling import probe
 from whyodd.errors import ColumnError
 
 _WITH_POINT, _WITH_COMMA = re.compile(pattern(".")), re.compile(pattern(","))
+_FOREIGN_SHARE = 0.1
 
 
 class Conventions:
@@ -32,7 +34,13 @@ class Conventions:
         """The style of a column of numbers written as text."""
         cells = probe(text)
         mark = self._hints.decimal or self._decimal_mark(text, NumberStyle.of(cells, "."))
-        return NumberStyle.of(cells, mark)
+        style = NumberStyle.of(cells, mark)
+        if not style.unit:
+            return style
+        # A few cells in another currency are findings. Where there are many, it is a mixed column.
+        strict, stripped = replace(style, strict=True), text.str.strip_chars()
+        numbers, own = (int(stripped.str.contains(s.pattern(mark)).sum()) for s in (style, strict))
+        return strict if own >= (1 - _FOREIGN_SHARE) * numbers else style
 
     def day_first(self, series: pl.Series) -> bool | None:
         """Whether a column of dates puts the day first; None if the question never comes up."""
@@ -57,9 +65,19 @@ class Conventions:
             "Give --day-first or --month-first (day_first=True or False)."
         )
 
+    def first_year(self, series: pl.Series) -> int | None:
+        """The first of the hundred years that 01/02/26 may lie in; None if years are in full."""
+        if series.dtype != pl.String:
+            return None
+        years = two_digit_years(series)
+        if years.is_empty():
+            return None
+        # Few tables reach the 2060s, and many hold births in the 1960s. Spreadsheets use 1930.
+        return 1930 if years.is_between(60, 69).sum() >= max(2, 0.02 * len(years)) else FIRST_YEAR
+
     def _decimal_mark(self, text: pl.Series, style: NumberStyle) -> str:
         text = text.drop_nulls().str.strip_chars()
-        point, comma = (text.str.contains(pattern(mark, style.suffix.strip())) for mark in ".,")
+        point, comma = (text.str.contains(style.pattern(mark)) for mark in ".,")
         marked = text.str.contains("[.,]")
         doubtful = text.filter(point & comma & marked)
         lead = int((point & ~comma).sum()) - int((comma & ~point).sum())

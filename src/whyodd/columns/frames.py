@@ -1,9 +1,10 @@
 """Any table that a caller may hand over, as a Polars frame."""
 
+import datetime as dt
 import numbers
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 
 from whyodd.columns.spelling import spell
 from whyodd.errors import ColumnError
+from whyodd.files.arrow import from_arrow, series_from_arrow
 from whyodd.files.names import column_names, is_pattern
 
 
@@ -30,6 +32,8 @@ def _converted(table: Any) -> pl.DataFrame:
     if isinstance(table, pl.DataFrame):
         return table
     if isinstance(table, np.ndarray):
+        if isinstance(table, np.ma.MaskedArray):
+            return _from_masked(table)
         return _from_array(np.asarray(table))
     if isinstance(table, str | os.PathLike):
         raise ColumnError(f"{str(table)!r} is a name, not a table. Use whyodd.read_table(path).")
@@ -39,13 +43,15 @@ def _converted(table: Any) -> pl.DataFrame:
         return _from_pandas(table)
     if isinstance(table, list | tuple):
         if table and isinstance(table[0], Mapping):
-            return pl.from_dicts(table, infer_schema_length=None, strict=False)
+            return _from_records(table)
+        if table and isinstance(table[0], np.ma.MaskedArray):
+            return _from_masked(np.ma.array(table))
         return _from_array(np.array(table, dtype=object))
     if isinstance(table, Mapping):
-        return pl.DataFrame({str(name): cells for name, cells in table.items()}, strict=False)
-    if hasattr(table, "column_names"):  # PyArrow allows repeated names
-        table = table.rename_columns(column_names(table.column_names))
-        return pl.DataFrame(table)
+        columns = {str(name): _column(str(name), cells) for name, cells in table.items()}
+        return pl.DataFrame(columns, strict=False)
+    if hasattr(table, "column_names"):
+        return from_arrow(table)
 
     import narwhals as nw
 
@@ -75,6 +81,44 @@ def _from_array(array: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame([_series(f"x{index}", cells) for index, cells in enumerate(columns)])
 
 
+def _from_masked(array: np.ma.MaskedArray) -> pl.DataFrame:
+    if array.dtype == object:  # what lies under the mask must not decide a column's type
+        return _from_array(np.where(np.ma.getmaskarray(array), np.array(None), array.data))
+    frame, masks = _from_array(np.asarray(array)), np.ma.getmaskarray(array).T
+    return pl.DataFrame(
+        [
+            cells.clone().scatter(np.flatnonzero(mask), None)
+            for cells, mask in zip(frame, masks, strict=True)
+        ]
+    )
+
+
+def _from_records(records: Sequence[Mapping]) -> pl.DataFrame:
+    frame = pl.from_dicts(records, infer_schema_length=None, strict=False)
+    zoned = [name for name, dtype in frame.schema.items() if getattr(dtype, "time_zone", None)]
+    return frame.with_columns(
+        pl.Series(name, _column(name, [record.get(name) for record in records]), strict=False)
+        for name in zoned
+    )
+
+
+def _column(name: str, cells: Any) -> Any:
+    """One column of a mapping, converted if Polars would lose its mask or its clock."""
+    if isinstance(cells, np.ma.MaskedArray) and cells.ndim == 1:
+        return _from_masked(cells[:, None]).to_series()
+    if hasattr(cells, "to_frame") and hasattr(cells, "iloc"):
+        return _from_pandas(cells.to_frame(name)).to_series()
+    if isinstance(cells, list | tuple):
+        first = next((cell for cell in cells if cell is not None), None)
+        if (
+            isinstance(first, dt.datetime)
+            and first.utcoffset()
+            and not hasattr(first.tzinfo, "key")
+        ):
+            return _from_objects(name, list(cells))
+    return cells
+
+
 def _from_pandas(table: Any) -> pl.DataFrame:
     # pandas numbers the columns that have no name.
     unnamed = list(table.columns) == list(range(table.shape[1]))
@@ -88,8 +132,12 @@ def _from_pandas(table: Any) -> pl.DataFrame:
             codes = pl.Series(cells.cat.codes.to_numpy()).replace(-1, None)
             columns.append(levels.cast(pl.Categorical).gather(codes))
         elif hasattr(cells.array, "__arrow_array__") and cells.dtype.kind != "O":
-            columns.append(pl.Series(name, cells.array.__arrow_array__()))
-        elif cells.dtype == "string" or cells.dtype.kind == "M":
+            columns.append(series_from_arrow(name, cells.array.__arrow_array__()))
+        elif cells.dtype.kind == "M":
+            import pyarrow
+
+            columns.append(series_from_arrow(name, pyarrow.array(cells)))
+        elif cells.dtype == "string":
             columns.append(pl.Series(name, cells))
         else:
             columns.append(

@@ -9,12 +9,21 @@ _ID_WORDS = {"id", "uuid", "guid", "key", "ref", "sku"}
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "phone", "telephone", "fax"}
 # These also end the names of counts and ranks, such as education_num.
 _NUMBER_WORDS = {"number", "num", "no", "nr", "#"}
+_DATE_WORDS = {"date", "datum", "fecha", "dob", "dt", "datetime", "timestamp"}
 
 
 def is_id_name(name: str) -> bool:
     """Whether a column is named like customerID, id_client or "Invoice No"."""
     words = _words(name)
     return words[-1] in _ID_WORDS | _NUMBER_WORDS or words[0] == "id"
+
+
+def is_date_name(name: str) -> bool:
+    """Whether a column is named like OrderDate or date_of_birth, but not like sales_to_date."""
+    words = _words(name)
+    is_named = words[0] in _DATE_WORDS or words[-1] in _DATE_WORDS
+    is_named |= bool(re.fullmatch(r"(?:birth|start|end|due|order|ship)date|\w+datum", words[-1]))
+    return is_named and words[-2:-1] != ["to"] and not is_id_name(name)
 
 
 def has_leading_zeros(text: pl.Series) -> bool:
@@ -40,6 +49,15 @@ def numbers_are_labels(name: str, readings: np.ndarray, ordered: np.ndarray) -> 
     return (
         name.lower() in ("index", "idx", "row") or too_long_to_measure or _runs(readings, ordered)
     )
+
+
+def only_counts_rows(series: pl.Series) -> bool:
+    """Whether an id is one only by its values, which are plain numbers that count the rows."""
+    words = _words(series.name)
+    is_named = is_id_name(series.name) or words[-1] in _CODE_WORDS
+    numbers = series.cast(pl.String).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    is_plain = len(numbers) >= 10 and not has_leading_zeros(series.cast(pl.String))
+    return is_plain and not is_named and _runs(numbers, np.sort(numbers))
 
 
 def _runs(readings: np.ndarray, ordered: np.ndarray) -> bool:

@@ -7,20 +7,50 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from whyodd.columns.calendars import DAY, seconds
 from whyodd.columns.categories import count_levels, fit_category
 from whyodd.columns.cells import State
 from whyodd.columns.column import COMMON_ROWS, Column, Kind
 from whyodd.columns.conventions import Conventions
-from whyodd.columns.identifiers import has_leading_zeros, is_id_name, numbers_are_labels
-from whyodd.columns.numerals import NumberStyle, looks_numeric
+from whyodd.columns.identifiers import (
+    has_leading_zeros,
+    is_date_name,
+    is_id_name,
+    numbers_are_labels,
+    only_counts_rows,
+)
+from whyodd.columns.numerals import DURATION, NumberStyle, looks_numeric
 from whyodd.columns.quantities import DateColumn, NumberColumn, Quantity, TimeColumn, as_constant
-from whyodd.columns.spelling import level_key, probe, tally
+from whyodd.columns.spelling import level_key, narrowed, probe, tally
 from whyodd.errors import ColumnError
 
 STRAY_SHARE = 0.15  # of a number or date column's filled cells may be other text
 _UNUSED = {"id": Kind.ID, "label": Kind.LABEL, "ignore": Kind.IGNORED}
 _DATE_NAME = re.compile(r"date|datum|day|_dt$", re.IGNORECASE)
-_MAYBE_MOMENT = re.compile(r"\d[-/.:]\d+[-/.:]\d|\d:\d\d|\d{4}-\d\d$|[A-Za-z]{3}[-., ]+\d\d?")
+# About 1940 to 2060 in a spreadsheet's days, and 1990 to 2060 in Unix seconds and milliseconds.
+_COUNTED_DATES = ((15e3, 58e3), (6e8, 3e9), (6e11, 3e12))
+_MAYBE_MOMENT = re.compile(
+    r"\d[-/.:年]\d{1,4}[-/.:月]\d|\d:\d\d|\d{4}-\d\d$|[A-Za-z]{3}[-., ]{1,3}\d"
+    r"|^\d\d?(?:\.\d\d)?\s?(?i:[ap]\.?\s?m\.?)$"
+)
+
+
+def infer_columns(
+    frame: pl.DataFrame, roles: dict[str, str], missing: tuple[str, ...], conventions: Conventions
+) -> tuple[Column, ...]:
+    """Every column of a fit sample. `roles` has the option that names each, if any."""
+    columns = [
+        infer_column(series, roles.get(series.name), missing, conventions) for series in frame
+    ]
+    if any(column.is_used for column in columns):
+        return tuple(columns)
+    # With nothing else to learn from, running numbers are what the table is about.
+    return tuple(
+        infer_column(series, "numeric", missing, conventions)
+        if column.kind is Kind.ID and series.name not in roles and only_counts_rows(series)
+        else column
+        for column, series in zip(columns, frame, strict=True)
+    )
 
 
 def infer_column(
@@ -38,11 +68,12 @@ def infer_column(
     declared_category = dtype in (pl.Categorical, pl.Enum)
     if declared_category:
         series = series.cast(pl.String)
+    cells = narrowed(series) if series.dtype == pl.String else series
     if role in ("numeric", "date"):
-        return _forced_quantity(series, role, missing, conventions)
+        return _forced_quantity(cells, role, missing, conventions)
     if role is None and not declared_category:
-        for candidate in _candidates(series, missing, conventions):
-            if column := _quantity(candidate, series, conventions):
+        for candidate in _candidates(cells, missing, conventions):
+            if column := _quantity(candidate, cells, conventions):
                 return column
     return _levels(name, count_levels(series, missing), missing, forced=role is not None)
 
@@ -56,7 +87,8 @@ def _candidates(
     if dtype.is_numeric():
         return [*_compact_dates(series, missing), number]
     if dtype == pl.Duration:
-        return [replace(number, style=NumberStyle(suffix=" s"))]
+        is_long = (seconds(series).abs() >= 60).sum() * 2 >= series.count()
+        return [replace(number, style=NumberStyle(suffix=" s", duration="h:mm:ss" * is_long))]
     if dtype == pl.Time:
         return [TimeColumn(name=name, missing=missing)]
     if dtype.is_temporal():
@@ -69,7 +101,9 @@ def _candidates(
     if cells and not with_digits:
         return []
     if 2 * sum(bool(_MAYBE_MOMENT.search(cell)) for cell in with_digits) > len(with_digits):
-        date = DateColumn(name=name, missing=missing)
+        if style := _duration_style(series):
+            return [replace(number, style=style)]
+        date = DateColumn(name=name, missing=missing, counted=is_date_name(name))
         moments: list[Quantity] = [date, TimeColumn(name=name, missing=missing)]
         # 10.11.12 is either, and 1.234.567 is neither.
         return [*(reversed(moments) if "time" in name.lower() else moments), number]
@@ -80,12 +114,27 @@ def _candidates(
 
 
 def _compact_dates(series: pl.Series, missing: tuple[str, ...]) -> list[Quantity]:
-    """20260117 is a date only if the column's name says so."""
-    if _DATE_NAME.search(series.name):
+    """20260117, a spreadsheet's day 46039 or a Unix time is a date only if the name says so."""
+    is_named = is_date_name(series.name)
+    if is_named or _DATE_NAME.search(series.name):
         middle = series.cast(pl.Float64, strict=False).fill_nan(None).median()
-        if isinstance(middle, float) and 19e6 < middle < 22e6:
-            return [DateColumn(name=series.name, missing=missing)]
+        if isinstance(middle, float):
+            counted = is_named and any(low < middle < high for low, high in _COUNTED_DATES)
+            if counted or 19e6 < middle < 22e6:
+                return [DateColumn(name=series.name, missing=missing, counted=counted)]
     return []
+
+
+def _duration_style(series: pl.Series) -> NumberStyle | None:
+    """The style of times such as 30:15 or -0:45, if too many lie outside a day to be slips."""
+    if series.dtype != pl.String or not any(re.match(DURATION, cell) for cell in probe(series)):
+        return None
+    clocks = series.str.strip_chars().str.extract(DURATION, 0).drop_nulls()
+    style = NumberStyle(suffix=" s", duration="h:mm:ss")
+    lengths = style.read(clocks)
+    if (~lengths.is_between(0, DAY)).sum() < max(3, 0.02 * series.count()):
+        return None
+    return style if clocks.str.contains(":.*:").any() else replace(style, duration="h:mm")
 
 
 def _quantity(column: Quantity, series: pl.Series, conventions: Conventions) -> Column | None:
@@ -129,7 +178,8 @@ def _forced_quantity(
         TimeColumn(name=name, missing=missing),
     ]
     if role == "numeric":
-        candidates = [NumberColumn(name=name, missing=missing, style=conventions.usual_style())]
+        style = _duration_style(series) or conventions.usual_style()
+        candidates = [NumberColumn(name=name, missing=missing, style=style)]
     for candidate in candidates:
         column = _settle(candidate, series, conventions)
         readings, states = _read(column, series)
@@ -145,7 +195,7 @@ def _settle(column: Quantity, series: pl.Series, conventions: Conventions) -> Qu
     """`column` with its decimal mark, or its order of day and month, decided."""
     if isinstance(column, DateColumn):
         return replace(column, day_first=conventions.day_first(series))
-    if isinstance(column, NumberColumn) and series.dtype == pl.String:
+    if isinstance(column, NumberColumn) and series.dtype == pl.String and not column.style.duration:
         return replace(column, style=conventions.number_style(series))
     return column
 

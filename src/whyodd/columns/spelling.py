@@ -16,6 +16,29 @@ TRUTHS = {"true": True, "yes": True, "t": True, "y": True, "on": True}
 TRUTHS |= {"false": False, "no": False, "f": False, "n": False, "off": False}
 
 _PADDED_DECIMAL = re.compile(r"-?\d+\.\d*0")
+# Full-width and Arabic digits, and the marks that go with them. NFKC would also turn ½ and m².
+_WIDE = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+_WIDE |= {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0) for digit in range(10)}
+_WIDE |= {"\u3000": " ", "\uffe5": "¥", "\uffe1": "£", "\uffe6": "₩", "\u066b": ".", "\u066c": ","}
+_NARROWING = str.maketrans(_WIDE)
+
+
+def narrow(cell: str) -> str:
+    """A cell with its digits and marks as ASCII has them."""
+    return cell if cell.isascii() else cell.translate(_NARROWING)
+
+
+def narrowed(text: pl.Series) -> pl.Series:
+    """`narrow` for a column."""
+    is_wide = text.str.contains("[\u0660-\u06f9\u3000\uff01-\uffe6]").any()
+    return text.str.replace_many(_WIDE) if is_wide else text
+
+
+def spell_duration(seconds: float) -> str:
+    """As a spreadsheet shows it: 30:15:00."""
+    minutes, microseconds = divmod(round(abs(seconds) * 1e6), 60_000_000)
+    rest = f"{microseconds / 1e6:09.6f}".removesuffix(".000000")
+    return f"{'-' * (seconds < 0)}{minutes // 60}:{minutes % 60:02}:{rest}"
 
 
 def spell(value: object) -> str:
@@ -31,8 +54,10 @@ def spell(value: object) -> str:
             return ""
         case float() | Decimal():
             return repr(float(value) + 0.0).removesuffix(".0")
-        case dt.datetime() if value.time() == dt.time():
+        case dt.datetime() if value.time() == dt.time() and not value.utcoffset():
             return str(value.date())
+        case dt.timedelta():
+            return spell_duration(value.total_seconds())
     return str(value)
 
 
@@ -90,7 +115,7 @@ def distinct(series: pl.Series) -> tuple[list, np.ndarray]:
 def probe(text: pl.Series, size: int = 60) -> list[str]:
     """A few filled cells from all over a text column, for quick first guesses."""
     text = text.drop_nulls()
-    cells = [cell.strip() for cell in text.gather_every(len(text) // size + 1).to_list()]
+    cells = [narrow(cell).strip() for cell in text.gather_every(len(text) // size + 1).to_list()]
     return [cell for cell in cells if cell.lower() not in BLANK_READINGS]
 
 
