@@ -18,7 +18,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import whyodd
 from whyodd.columns import as_frame
-from whyodd.models.default.evidence import evidence
 
 
 def columns_found(cell_scores: np.ndarray, names: pd.Index, causes: pd.Series) -> float:
@@ -53,10 +52,12 @@ def measure(path: Path, trusted: bool, peers: list[str], seed: int) -> Iterator[
         cell_scores = detector.cell_scores(scored)
         whole["columns"] = 100 * columns_found(cell_scores, scored.columns, truth["odd_columns"])
     yield whole
-    values = detector.schema_.parse(as_frame(scored)).values
-    parts = evidence(detector.weights_, values, by_column=False)[0]
-    for name, scores in parts._asdict().items():
-        yield figures(f"whyodd's {name} alone", scores)
+    for evidence in detector.model().assess(as_frame(scored)).evidence:
+        parts = {signal.name: signal.values for signal in evidence.signals}
+        if evidence.distance is not None:
+            parts["distance"] = evidence.distance
+        for name in parts.keys() & {"distance", "surprise", "extreme", "rarity"}:
+            yield figures(f"whyodd's {name} alone", parts[name])
     for name in peers:
         yield figures(name, PEERS[name](fitted_on, scored, seed))
 

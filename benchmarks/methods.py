@@ -23,7 +23,7 @@ from whyodd.columns import Hints, Schema
 from whyodd.columns.encoding import CATEGORIES, Encoding
 from whyodd.detectors import detector_class
 from whyodd.errors import ColumnError
-from whyodd.models.autoencoder import LEAST_VARIANCE, steps_rule, width_rule
+from whyodd.networks.autoencoder import LEAST_VARIANCE, steps_rule, width_rule
 
 BATCH_SIZE = 64
 Settings = dict[str, Any]

@@ -1,5 +1,7 @@
+import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -66,7 +68,7 @@ def test_a_long_table_is_sampled_from_end_to_end(session):
     long = session.range(200_000, numPartitions=4).selectExpr("id / 1000 as place", "id % 7 as day")
     detector = spark.fit(Detector(), long)
     assert detector.n_samples_fit_ == 50_000
-    assert detector.schema_.used[0].centre == pytest.approx(100, abs=3)
+    assert detector.schema_ == Detector().fit(long.toArrow()).schema_
 
 
 def test_a_missing_column_is_named_on_the_driver(distributed, table):
@@ -81,3 +83,41 @@ def test_the_documented_example(distributed):
     names = {"table": distributed}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["findings"].count() == 240
+
+
+def test_awkward_names_and_a_time_zone_with_an_offset(session, table):
+    from whyodd import spark
+
+    awkward = table.rename({"age": "age.years", "sex": "Row", "city": "Flagged"}).with_columns(
+        seen=pl.col("hired").cast(pl.Datetime("us", "UTC"))
+    )
+    zone = session.conf.get("spark.sql.session.timeZone")
+    session.conf.set("spark.sql.session.timeZone", "+05:30")
+    try:
+        frame = session.createDataFrame(awkward.to_arrow(compat_level=pl.CompatLevel.oldest()))
+        found = spark.explain(spark.fit(Detector(), frame), frame, keep_columns=True)
+        assert {"age.years", "input_Row", "input_Flagged", "seen"} <= set(found.columns)
+        assert [row.row for row in found.filter("flagged").collect()] == [239]
+    finally:
+        session.conf.set("spark.sql.session.timeZone", zone)
+
+
+def test_spark_connect(table, tmp_path):
+    table.write_parquet(tmp_path / "staff.parquet")
+    script = """if True:
+        import pyarrow.parquet, pyspark.sql, whyodd, whyodd.spark
+        session = pyspark.sql.SparkSession.builder.remote("local[1]").getOrCreate()
+        frame = session.createDataFrame(pyarrow.parquet.read_table("staff.parquet"))
+        found = whyodd.spark.explain(whyodd.spark.fit(whyodd.Detector(), frame), frame)
+        print(type(found).__module__, [row.row for row in found.filter("flagged").collect()])
+    """
+    pytest.importorskip("grpc_status")
+    local = {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=os.environ | local,
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.strip().endswith("pyspark.sql.connect.dataframe [239]"), done.stderr[-2000:]

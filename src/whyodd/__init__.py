@@ -8,10 +8,10 @@ from whyodd.errors import ColumnError, FileError, WhyoddError
 
 if TYPE_CHECKING:
     from whyodd.detectors.autoencoder import Autoencoder
+    from whyodd.detectors.base import load
     from whyodd.detectors.boltzmann import BoltzmannMachine
     from whyodd.detectors.default import Detector
     from whyodd.detectors.hics import HiCS
-    from whyodd.detectors.model_file import load
     from whyodd.detectors.replicator import Replicator
     from whyodd.detectors.som import SelfOrganizingMap
     from whyodd.detectors.vae import VariationalAutoencoder
@@ -39,7 +39,7 @@ __all__ = [
 # JAX and scikit-learn take over a second to import, so each name is loaded at its first use.
 _HOMES = {name: f"detectors.{method}" for method, name in METHODS.items()} | {
     "compare": "report.comparison",
-    "load": "detectors.model_file",
+    "load": "detectors.base",
     "read_table": "files",
     "write_report": "report.page",
 }

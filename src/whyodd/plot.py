@@ -14,14 +14,14 @@ from plotly.subplots import make_subplots
 
 from whyodd.columns import read_labels
 from whyodd.detectors.base import BaseDetector
+from whyodd.engine.tables import Table
 from whyodd.errors import WhyoddError
 from whyodd.report import score_charts
 from whyodd.report.error_charts import Errors
-from whyodd.report.ranking import Ranking
-from whyodd.report.sources import aligned, in_memory, sample_of
 from whyodd.report.style import TEMPLATE, Chart, plain
 from whyodd.report.subspace_charts import Crowd
 from whyodd.report.summary import subspaces_of
+from whyodd.scoring.ranking import Ranking
 
 __all__ = ["errors", "histogram", "precision_recall", "roc", "scores_by_row", "subspace"]
 
@@ -67,11 +67,13 @@ def histogram(
 
 def errors(detector: BaseDetector, table: Any, rows: int | Sequence[int]) -> go.Figure:
     """One row's error by column, or several rows' overlaid. An `Autoencoder`'s have a sign."""
-    numbers, chosen = _chosen(aligned(detector, table), rows)
-    found = Errors.of(detector, chosen)
+    model = detector.model()
+    numbers, chosen = _chosen(model.match(Table(table)).whole(), rows)
+    assessment = model.assess(chosen)
+    found = Errors.of(model, assessment)
     if len(numbers) > 1:
         return go.Figure(found.overlaid({f"Row {row}": place for place, row in enumerate(numbers)}))
-    at_fault = detector.examine(chosen, all_rows=True).table["columns"][0]
+    at_fault = model.findings(assessment, all_rows=True).table["columns"][0]
     return go.Figure(found.of_row(0, at_fault.to_list()))
 
 
@@ -82,12 +84,15 @@ def subspace(
 
     By default the `columns` are those in which the first of the rows is oddest.
     """
-    frame = aligned(detector, table)
-    numbers, chosen = _chosen(frame, rows)
+    model = detector.model()
+    matched = model.match(Table(table))
+    numbers, chosen = _chosen(matched.whole(), rows)
     names = [columns] if isinstance(columns, str) else list(columns)
     if not names:
-        names = next(iter(subspaces_of(detector.examine(chosen[:1], all_rows=True))[0]), [])
-    crowd = Crowd(detector, sample_of(in_memory("table", frame), seed=0), chosen)
+        findings = model.findings(model.assess(chosen[:1]), all_rows=True)
+        names = next(iter(subspaces_of(findings)[0]), [])
+    sample = matched.sample(seed=0).frame
+    crowd = Crowd(model.schema, sample, model.assess(sample).scores > model.threshold, chosen)
     caption, (main, *projections) = crowd.view(names, list(range(len(numbers))))
     figure = go.Figure(main)
     if projections:

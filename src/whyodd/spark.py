@@ -1,12 +1,16 @@
-"""Fit on a sample of a Spark DataFrame, and score all of it on the cluster.
+"""Fit on a Spark DataFrame, and score all of it on the cluster.
 
 Needs the `spark` extra on the driver, and whyodd installed on every executor.
 """
 
-from collections.abc import Iterator
+import pickle
+from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import accumulate
-from typing import TypeVar
+from operator import add
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyspark import TaskContext
@@ -14,77 +18,128 @@ from pyspark.sql import DataFrame, functions, types
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from whyodd.columns import as_frame
-from whyodd.detectors.base import BaseDetector, sample_size
-from whyodd.detectors.settings import seed_of
+from whyodd.engine.tables import Slice, Table, sample_size, tickets
 from whyodd.findings.tables import output_names
 
-D = TypeVar("D", bound=BaseDetector)
+if TYPE_CHECKING:
+    from whyodd.detectors.base import BaseDetector, Rename, Without
 
-# Until the partitions are counted, a row's number holds its partition above this many bits.
-_ROW_BITS = 40
+D = TypeVar("D", bound="BaseDetector")
+T = TypeVar("T")
+Batches = Iterator[pa.RecordBatch]
+
+_FINDINGS = {
+    "row": types.LongType(),
+    "score": types.DoubleType(),
+    "flagged": types.BooleanType(),
+    "columns": types.ArrayType(types.StringType()),
+    "reason": types.StringType(),
+}
 
 
 def fit(detector: D, table: DataFrame) -> D:
-    """Fit `detector` on the driver, from a uniform sample of `table`, and return it."""
-    size, rows = sample_size(len(table.columns)), table.count()
-    if rows > size:
-        # Spark's sample has only about the size asked for; the detector cuts it down.
-        table = table.sample(min(1.1 * size / rows, 1.0), seed_of(detector.random_state))
-    return detector.fit(table.toArrow())
+    """Fit `detector` as on a local table, and return it. The cluster samples and counts."""
+    return detector.fit_rows(_Distributed(table))
 
 
 def explain(
-    detector: BaseDetector, table: DataFrame, *, all_rows: bool = False, keep_columns: bool = False
+    detector: "BaseDetector",
+    table: DataFrame,
+    *,
+    all_rows: bool = False,
+    keep_columns: bool = False,
+    rename: "Rename" = None,
+    without: "Without" = None,
 ) -> DataFrame:
     """The findings table of `BaseDetector.explain`, with `row` in the order of `table.collect()`.
 
     The rows are scored once, now, and the findings stay on the executors.
     """
+    model = detector.model(rename, without)
     # A table that the model cannot score fails here, with a plain message.
-    detector.examine(to_arrow_schema(table.schema).empty_table())
-    schema = _findings_schema(detector, table, keep_columns)
+    empty = model.match(Table(to_arrow_schema(table.schema).empty_table()))
+    model.assess(empty.whole())
+    names = empty.names
+
+    # Each output column's name and type, and its place in the input if it is copied from there.
+    outputs: list[tuple[str, Any, int | None]] = [(*field, None) for field in _FINDINGS.items()]
+    renamed = output_names(names, ignore_case=True)  # as Spark does
+    for place, (name, field) in enumerate(zip(names, table.schema, strict=True)):
+        if keep_columns or name == model.schema.id:
+            at = 1 if name == model.schema.id else len(outputs)
+            outputs.insert(at, (renamed[name], field.dataType, place))
+    schema = types.StructType([types.StructField(name, kind) for name, kind, _ in outputs])
     arrow_schema = to_arrow_schema(schema)
-    shared = table.sparkSession.sparkContext.broadcast(detector)
 
-    def examine(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        task = TaskContext.get()
-        first = (task.partitionId() if task else 0) << _ROW_BITS
-        for batch in batches:
-            rows = as_frame(pa.Table.from_batches([batch]))
-            found = shared.value.examine(rows, all_rows=all_rows, keep_columns=keep_columns)
-            numbered = found.table.with_columns(pl.col("row") + first)
-            yield from numbered.to_arrow().cast(arrow_schema).to_batches()
-            first += batch.num_rows
+    def examine(parts: Iterator[tuple[pa.RecordBatch, Slice]]) -> Batches:
+        for batch, part in parts:
+            found = model.findings(model.assess(part.frame), all_rows=all_rows)
+            own = found.renumbered(part.rows).table.select(*_FINDINGS).to_arrow()
+            columns = [own[name] if at is None else batch[at] for name, _, at in outputs]
+            yield from pa.table(columns, arrow_schema.names).cast(arrow_schema).to_batches()
 
-    # Counting needs a second pass. The checkpoint makes sure that it sees the same partitions.
-    return _numbered_through(table.mapInArrow(examine, schema).localCheckpoint())
+    # The rows are counted first. The checkpoint makes sure that scoring sees the same partitions.
+    return _Distributed(table, names, steady=True).apply(examine, schema).localCheckpoint()
 
 
-def _findings_schema(
-    detector: BaseDetector, table: DataFrame, keep_columns: bool
-) -> types.StructType:
-    names = output_names(table.columns)
-    copied = {
-        field.name: types.StructField(names[field.name], field.dataType) for field in table.schema
-    }
-    identifier = [copied.pop(detector.schema_.id)] if detector.schema_.id in copied else []
-    return types.StructType(
-        [
-            types.StructField("row", types.LongType()),
-            *identifier,
-            types.StructField("score", types.DoubleType()),
-            types.StructField("flagged", types.BooleanType()),
-            types.StructField("columns", types.ArrayType(types.StringType())),
-            types.StructField("reason", types.StringType()),
-            *(copied.values() if keep_columns else ()),
-        ]
-    )
+class _Distributed:
+    """A DataFrame as the engine's `Rows`."""
 
+    is_named = True
 
-def _numbered_through(findings: DataFrame) -> DataFrame:
-    partition = functions.shiftright("row", _ROW_BITS)
-    sizes = {row[0]: row[1] for row in findings.groupBy(partition).count().collect()}
-    in_order = [sizes.get(index, 0) for index in range(max(sizes, default=0) + 1)]
-    starts = functions.lit([0, *accumulate(in_order)])
-    within = functions.col("row").bitwiseAND((1 << _ROW_BITS) - 1)
-    return findings.withColumn("row", starts[partition.cast("int")] + within)
+    def __init__(
+        self, table: DataFrame, names: list[str] | None = None, steady: bool = False
+    ) -> None:
+        self._names = names or Table(to_arrow_schema(table.schema).empty_table()).names
+        # Spark reads a dot in a name as a field of a struct, so the columns go by their places.
+        table = table.toDF(*(f"c{place}" for place in range(len(self._names))))
+        self._table = table.localCheckpoint() if steady else table
+        counted = self._table.groupBy(functions.spark_partition_id()).count().collect()
+        sizes = {row[0]: row[1] for row in counted}
+        in_order = [sizes.get(number, 0) for number in range(max(sizes, default=0) + 1)]
+        self._starts = [0, *accumulate(in_order)]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def sample(self, seed: int) -> Slice:
+        size = sample_size(len(self._names))
+        highest = 1.2 * size / max(len(self), 1)  # enough tickets are this low, all but surely
+
+        def candidates(part: Slice) -> list[tuple[pl.DataFrame, np.ndarray, np.ndarray]]:
+            drawn = tickets(seed, int(part.rows[0]), len(part.rows))
+            low = drawn < highest
+            return [(part.frame.filter(low), part.rows[low], drawn[low])]
+
+        if not len(self):
+            return Slice(pl.DataFrame(schema=self._names), np.empty(0, int))
+        frames, rows, drawn = zip(*self.total(candidates), strict=True)
+        winners = np.sort(np.argsort(np.concatenate(drawn))[:size])
+        return Slice(
+            pl.concat(frames, how="vertical_relaxed")[winners], np.concatenate(rows)[winners]
+        )
+
+    def total(self, function: Callable[[Slice], T]) -> T:
+        def of_partition(parts: Iterator[tuple[pa.RecordBatch, Slice]]) -> Batches:
+            results = (function(part) for _, part in parts)
+            if (first := next(results, None)) is not None:
+                yield pa.record_batch({"total": [pickle.dumps(reduce(add, results, first))]})
+
+        totals = self.apply(of_partition, "total binary").collect()
+        return reduce(add, (pickle.loads(row[0]) for row in totals))
+
+    def apply(
+        self, function: Callable[[Iterator[tuple[pa.RecordBatch, Slice]]], Batches], schema: Any
+    ) -> DataFrame:
+        """`function` of each partition's batches, each beside its rows as the engine takes them."""
+        names, starts = self._names, self._starts
+
+        def parts(batches: Batches) -> Iterator[tuple[pa.RecordBatch, Slice]]:
+            task = TaskContext.get()
+            first = starts[min(task.partitionId() if task else 0, len(starts) - 1)]
+            for batch in filter(len, batches):
+                frame = as_frame(pa.Table.from_batches([batch]).rename_columns(names))
+                yield batch, Slice(frame, np.arange(first, first + len(batch)))
+                first += len(batch)
+
+        return self._table.mapInArrow(lambda batches: function(parts(batches)), schema)

@@ -113,3 +113,13 @@ def test_the_demo_finds_the_child_and_writes_a_report(run, folder):
     printed = run("demo").stdout
     assert "age is 9" in printed
     assert (folder / "whyodd-demo.html").exists()
+
+
+def test_score_takes_a_renamed_and_a_dropped_column(run):
+    run("fit staff.csv --model m")
+    later = pl.read_csv("staff.csv").rename({"income": "salary", "age": "Age "}).drop("sex")
+    later.write_csv("later.csv")
+    assert "--without" in run("score later.csv --model m", 2).stderr
+    result = run("score later.csv --model m --rename salary=income --without sex --top 1")
+    assert "line 241: " in result.stdout
+    assert result.stderr == ""

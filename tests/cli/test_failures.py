@@ -1,7 +1,7 @@
 import pytest
 
 from whyodd.cli import jobs
-from whyodd.detectors.base import BaseDetector
+from whyodd.engine import fitting
 
 
 def contents(folder):
@@ -33,7 +33,7 @@ def contents(folder):
     ],
 )
 def test_bad_input_gives_one_message_before_any_work(run, folder, monkeypatch, command, message):
-    monkeypatch.setattr(BaseDetector, "fit", lambda *_: pytest.fail("The work had started."))
+    monkeypatch.setattr(fitting, "fit", lambda *_: pytest.fail("The work had started."))
     before = contents(folder)
     result = run(command, exit_code=2)
     assert message in result.stderr

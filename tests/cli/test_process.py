@@ -108,3 +108,12 @@ def test_the_cache_is_used_only_if_nobody_else_can_write_to_it(monkeypatch):
 def test_no_cache_is_used_where_none_can_be_made(folder, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "staff.csv"))
     assert private_folder() is None
+
+
+def test_a_plain_scan_does_not_import_scikit_learn(folder):
+    command = [sys.executable, "-X", "importtime", "-m", "whyodd", "scan", "staff.csv"]
+    done = subprocess.run(
+        [*command, "--out", "all.csv"], capture_output=True, text=True, check=True
+    )
+    assert "jax" in done.stderr
+    assert "sklearn" not in done.stderr

@@ -5,7 +5,7 @@ import pytest
 from whyodd.columns import Hints, Schema
 from whyodd.columns.encoding import CATEGORIES, MOST_ENTRIES, SCALINGS, Encoding
 from whyodd.datasets import employees
-from whyodd.models.layers import squared_errors
+from whyodd.networks.layers import squared_errors
 
 PEOPLE = employees().drop("is_outlier")
 

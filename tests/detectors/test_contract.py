@@ -1,5 +1,7 @@
 """What every detector promises, whatever its method."""
 
+import copy
+
 import numpy as np
 import polars as pl
 import pytest
@@ -98,3 +100,13 @@ def test_trusted_rows_give_few_false_alarms(fitted):
     normal, fresh = (employees(600, random_state=s).drop("is_outlier")[:-1] for s in (1, 2))
     detector = clone(fitted).set_params(trusted=True, false_alarms=0.02).fit(normal)
     assert np.mean(detector.predict(fresh) == -1) <= 0.05
+
+
+def test_only_the_rate_acts_after_the_fit(fitted, table, tmp_path):
+    others = {"trusted": True, "random_state": 5, "ignore": ["age"], "activation": "relu"}
+    others |= {"hidden": 3, "scaling": "standard", "neighbours": 2, "least_deviation": 1}
+    changed = copy.copy(fitted)
+    changed.set_params(**{name: others[name] for name in others.keys() & fitted.get_params()})
+    changed.save(tmp_path / "model")
+    for detector in (changed, whyodd.load(tmp_path / "model")):
+        np.testing.assert_array_equal(detector.outlier_score(table), fitted.outlier_score(table))

@@ -178,3 +178,12 @@ def test_a_category_with_many_levels_is_rebuilt_level_by_level():
     assert detector.outlier_score(table).argmax() == 0
     cells = detector.explain_cells(table[0], all_rows=True)
     assert f"t{shop[0] // 2}" in cells.filter(column="town")["expected"].item()
+
+
+def test_every_rate_has_its_own_flags_and_is_kept():
+    table = np.random.default_rng(0).standard_t(4, (40_000, 6))
+    scores = Detector().fit(table).outlier_score(table)
+    rates = np.array([0.0003, 0.001, 0.0015, 0.002, 0.003, 0.01, 0.05])
+    shares = np.array([np.mean(scores > -np.log10(rate)) for rate in rates])
+    assert (np.diff(shares) > 0).all()
+    assert (shares <= 1.3 * rates).all()

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from whyodd import Autoencoder, ColumnError, HiCS, WhyoddError
+from whyodd.checks import published
 from whyodd.datasets import hidden_outliers
 from whyodd.detectors import dense, detector_class
 
@@ -29,30 +30,47 @@ def detector(request):
     return detector_class(request.param)().fit(TABLE)
 
 
+def rebuilt(detector, table):
+    return detector.model().check(published.Reconstruction).rebuilt(detector.schema_.parse(table))
+
+
 @pytest.mark.parametrize("value", [90.0, 1e12])
 def test_an_odd_cell_is_found_and_named(detector, value):
     row = TABLE.head(1).with_columns(b=value)
-    row_errors, cell_errors = detector._errors(detector._parse(row))
-    assert detector.row_errors(TABLE).max() < row_errors[0] < np.inf
-    assert TABLE.columns[cell_errors.argmax()] == "b"
+    assert detector.row_errors(TABLE).max() < detector.row_errors(row)[0] < np.inf
+    assert TABLE.columns[detector.cell_scores(row).argmax()] == "b"
 
 
 def test_a_missing_cell_is_predicted_and_makes_no_row_odd(detector):
-    gappy = detector._parse(TABLE.with_columns(a=None))
-    assert np.corrcoef(detector._reconstruct(gappy)[0], TABLE["a"])[0, 1] > 0.85
-    row_errors, cell_errors = detector._errors(gappy)
-    assert not cell_errors[0].any()
-    assert (row_errors > detector.row_errors(TABLE).max()).mean() < 0.01
+    gappy = TABLE.with_columns(a=None)
+    assert np.corrcoef(rebuilt(detector, gappy)[0], TABLE["a"])[0, 1] > 0.85
+    assert not detector.cell_scores(gappy, without=["a"])[:, 0].any()
+    assert (detector.row_errors(gappy) > detector.row_errors(TABLE).max()).mean() < 0.01
 
 
 def test_the_expected_level_is_mostly_the_true_one(detector):
-    cells = detector._parse(TABLE)
-    assert (detector._reconstruct(cells)[-1] == cells.values[-1]).mean() > 0.6
+    assert (rebuilt(detector, TABLE)[-1] == detector.schema_.parse(TABLE).values[-1]).mean() > 0.6
+
+
+@pytest.mark.parametrize("method", [*DENSE, "hics"])
+def test_clean_rows_are_flagged_at_about_the_rate(method, rng):
+    flags = 0
+    for a in rng.normal(50, 5, (4, 500)):
+        table = {"a": a, "b": 2 * a + rng.normal(size=500), "kind": rng.choice(list("xyz"), 500)}
+        flags += (detector_class(method)().fit_predict(pl.DataFrame(table)) < 0).sum()
+    assert flags <= 6
+
+
+def test_hics_is_not_misled_by_a_block_of_equal_rows(rng):
+    table = np.vstack([np.zeros((100, 3)), rng.normal(size=(399, 3)), [[7, 7, -7]]])
+    flagged = np.flatnonzero(HiCS().fit_predict(table) < 0)
+    assert 499 in flagged
+    assert len(flagged) <= 3
 
 
 def test_scoring_in_slabs_changes_nothing(detector, monkeypatch):
     whole = detector.cell_scores(TABLE)
-    monkeypatch.setattr(dense, "SLAB_ENTRIES", 1000)
+    monkeypatch.setattr(published, "SLAB_ENTRIES", 1000)
     assert np.array_equal(detector.cell_scores(TABLE), whole)
 
 

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from whyodd.engine.tables import Table
 from whyodd.errors import FileError
 from whyodd.files import open_table, read_table, streams
 
@@ -117,7 +118,7 @@ def test_a_long_quoted_cell(saved, before, other):
 def test_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(TEXT.encode()))))
     source = open_table("-")
-    assert source.sample(10, 0).rows() == ROWS
+    assert Table(source).whole().rows() == ROWS
     assert source.paths == []
 
 
@@ -222,6 +223,6 @@ def test_any_text_comes_back_with_its_line(saved, monkeypatch, cells, quoting, b
         writer.writerow([1, cell, 2])
 
     source = open_table(saved(text.getvalue()), header=True)
-    found = source.sample(100, 0)["cell"].fill_null("")
+    found = Table(source).whole()["cell"].fill_null("")
     assert [cell.strip(" ") for cell in found] == [cell.strip(" ") for cell in cells]
     assert lines_of(source) == lines

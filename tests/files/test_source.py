@@ -2,6 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from whyodd.engine import tables
+from whyodd.engine.tables import Table
 from whyodd.files import open_table, parquet, source, streams
 
 TABLE = pl.DataFrame({"row": range(5000), "size": [f"{n % 97}" for n in range(4999)] + ["huge"]})
@@ -35,16 +37,20 @@ def test_lines_run_on_across_batches(streamed):
     assert lines.tolist() == list(range(2, 5002))
 
 
-def test_a_sample_is_spread_evenly_and_the_same_in_every_format(streamed):
+def test_a_sample_is_spread_evenly_and_the_same_in_every_format(streamed, monkeypatch):
+    monkeypatch.setattr(tables, "SAMPLE_ROWS", 400)
     sources = [streamed(write) for write in WRITERS]
-    first, *others = (s.sample(400, seed=1)["row"].cast(pl.Int64).to_list() for s in sources)
+    first, *others = (
+        Table(s).sample(seed=1).frame["row"].cast(pl.Int64).to_list() for s in sources
+    )
     assert others == [first, first]
     assert first == sorted(set(first))
     assert len(first) == 400
     assert np.histogram(first, 4, (0, 5000))[0].min() > 75
     assert sources[0].rows == 5000
-    assert sources[1].sample(400, seed=2)["row"].to_list() != first
+    assert Table(sources[1]).sample(seed=2).rows.tolist() != first
+    assert Table(TABLE).sample(seed=1).rows.tolist() == first
 
 
 def test_a_short_table_is_its_own_sample(streamed):
-    assert streamed("write_parquet").sample(5000, seed=0).equals(TABLE)
+    assert Table(streamed("write_parquet")).sample(seed=0).frame.equals(TABLE)

@@ -1,9 +1,12 @@
 import polars as pl
 
+from whyodd.checks.check import Expectation
 from whyodd.findings import Fault, merge_patterns, summarise_patterns
 from whyodd.findings.patterns import subspaces
 
-SOME = ((0.0, 1.0),)
+
+def fault(column, strength, given=()):
+    return Fault(0, column, strength, Expectation(((0.0, 1.0),), given))
 
 
 def columns_of(*faults):
@@ -11,18 +14,18 @@ def columns_of(*faults):
 
 
 def test_columns_that_contradict_each_other_are_one_subspace_culprit_first():
-    assert columns_of(Fault(0, 1, 5, SOME, (2,)), Fault(0, 2, 7, SOME, (1,))) == [[2, 1]]
+    assert columns_of(fault(1, 5, (2,)), fault(2, 7, (1,))) == [[2, 1]]
 
 
 def test_separate_subspaces_stay_apart():
-    assert columns_of(Fault(0, 1, 5, SOME, (2,)), Fault(0, 7, 6, SOME, (8, 9))) == [
+    assert columns_of(fault(1, 5, (2,)), fault(7, 6, (8, 9))) == [
         [7, 8, 9],
         [1, 2],
     ]
 
 
 def test_a_column_misled_by_an_extreme_value_is_not_blamed():
-    assert columns_of(Fault(0, 1, 20, SOME), Fault(0, 2, 6, SOME, (1, 3))) == [[1]]
+    assert columns_of(fault(1, 20), fault(2, 6, (1, 3))) == [[1]]
 
 
 def test_like_subspaces_take_the_name_of_the_most_frequent():

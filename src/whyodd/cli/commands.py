@@ -103,12 +103,18 @@ def score(
     model: Annotated[Path, option("M", "A model file that fit wrote.")],
     output: Output,
     false_alarms: FalseAlarms = None,
+    rename: Annotated[
+        Names, option("NEW=OLD", "A column was renamed since the fit. Repeatable.")
+    ] = None,
+    without: Annotated[
+        Names, option("COLUMN", "A column was dropped since the fit. Repeatable.")
+    ] = None,
     label: Label = None,
     normal: Normal = None,
 ) -> None:
     """List the rows of FILE that are odd to a saved model."""
     with _jobs() as jobs:
-        jobs.score(input, model, output, false_alarms, label, normal)
+        jobs.score(input, model, output, false_alarms, rename or [], without or [], label, normal)
 
 
 @app.command()

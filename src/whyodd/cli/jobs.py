@@ -5,21 +5,23 @@ from contextlib import ExitStack
 from itertools import combinations
 from pathlib import Path
 
-import polars as pl
 import typer
 
 from whyodd.cli import terminal
 from whyodd.cli.demo import LABEL, staff
 from whyodd.cli.messages import working
 from whyodd.cli.options import Columns, Input, Method, Output
-from whyodd.cli.settings import given, make_detector, with_rate
+from whyodd.cli.settings import Recipe, checked_rate, given, make_recipe, renames
 from whyodd.columns import find_column, read_labels
-from whyodd.detectors.base import BaseDetector
-from whyodd.detectors.model_file import load
+from whyodd.engine import fitting
+from whyodd.engine.matching import Changes
+from whyodd.engine.model import Model
+from whyodd.engine.survey import survey_table
+from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError, WhyoddError
-from whyodd.files import Source, TableWriter, check_output, open_table
-from whyodd.report.sources import in_memory, sample_of, short_name
-from whyodd.report.survey import survey_table
+from whyodd.files import TableWriter, check_output, open_table
+from whyodd.saved import load_model, save_model
+from whyodd.settings import seed_of
 
 REPORT_SUFFIXES = (".html", ".htm")
 
@@ -30,8 +32,8 @@ def demo(report: Path, seed: int) -> None:
     output = Output(report=report)
     _check_report(report)
     check_output(report)
-    detector = make_detector(Method(seed=seed), Columns(), label=LABEL)
-    _scan(in_memory("Generated staff table", staff(seed)), detector, output, seed, None)
+    recipe = make_recipe(Method(seed=seed), Columns(), label=LABEL)
+    _scan(Table(staff(seed), "Generated staff table"), recipe, output, None)
 
 
 def scan(
@@ -43,19 +45,18 @@ def scan(
     normal: str | None,
 ) -> None:
     _check_options(output, label, normal)
-    detector = make_detector(method, columns, label=label)
-    source = _open(input, [output.out, output.cells, output.report])
-    _scan(source, detector, output, method.seed, normal)
+    recipe = make_recipe(method, columns, label=label)
+    _scan(_open(input, [output.out, output.cells, output.report]), recipe, output, normal)
 
 
 def fit(
     input: Input, model: Path, columns: Columns, method: Method, label: str | None, trusted: bool
 ) -> None:
-    detector = make_detector(method, columns, label=label, trusted=trusted)
-    source = _open(input, [model])
-    _fit(detector, _sample(source, method.seed))
-    detector.save(model)
-    terminal.show_fit(source, detector, model)
+    recipe = make_recipe(method, columns, label=label, trusted=trusted)
+    table = _open(input, [model])
+    fitted = _fit(table, recipe, _sample(table, method.seed))
+    save_model(fitted, model)
+    terminal.show_fit(table, fitted, model)
 
 
 def score(
@@ -63,15 +64,17 @@ def score(
     model: Path,
     output: Output,
     false_alarms: float | None,
+    rename: list[str],
+    without: list[str],
     label: str | None,
     normal: str | None,
 ) -> None:
     _check_options(output, label, normal)
-    detector = with_rate(load(model), false_alarms)
-    detector.label = label or detector.label  # so that it is not noted as an extra column
-    source = _open(input, [output.out, output.cells, output.report], model)
-    crowd = _sample(source, seed=0) if output.report else None
-    _judge(source, detector, crowd, output, label, normal)
+    fitted = load_model(model)
+    changes = Changes(renames(rename), without, label or fitted.parameters["label"])
+    fitted = fitted.for_use(checked_rate(false_alarms), changes)
+    table = _open(input, [output.out, output.cells, output.report], model)
+    _judge(table, fitted, None, output, label, normal)
 
 
 def compare(
@@ -88,38 +91,35 @@ def compare(
 
     _check_report(report)
     writer = TableWriter(out) if out else None
-    source = _open(input, [out, report])
-    sample = _sample(source, seed)
+    table = _open(input, [out, report])
+    sample = _sample(table, seed).frame
     results = comparison.compare(
         sample,
         label,
         normal=normal,
         methods=methods,
         report=report,
-        name=short_name(source),
+        name=table.name,
         random_state=seed,
         **given(columns),
     )
     if writer:
         with writer:
             writer.write(results)
-    terminal.show_comparison(source, len(sample), results, [out, report])
+    terminal.show_comparison(table, len(sample), results, [out, report])
 
 
-def _scan(
-    source: Source, detector: BaseDetector, output: Output, seed: int, normal: str | None
-) -> None:
-    sample = _sample(source, seed)
-    if detector.label is not None:  # a missing --normal should not wait for the whole table
-        read_labels(sample[find_column(detector.label, sample.columns)].drop_nulls(), normal)
-    _fit(detector, sample)
-    _judge(source, detector, sample, output, detector.label, normal)
+def _scan(table: Table, recipe: Recipe, output: Output, normal: str | None) -> None:
+    sample, label = _sample(table, seed_of(recipe.options.random_state)), recipe.options.label
+    if label is not None:  # a missing --normal should not wait for the whole table
+        read_labels(sample.frame[find_column(label, table.names)].drop_nulls(), normal)
+    _judge(table, _fit(table, recipe, sample), sample, output, label, normal)
 
 
 def _judge(
-    source: Source,
-    detector: BaseDetector,
-    crowd: pl.DataFrame | None,
+    table: Table,
+    model: Model,
+    sample: Slice | None,
     output: Output,
     label: str | None,
     normal: str | None,
@@ -130,8 +130,8 @@ def _judge(
             for path in (output.out, output.cells)
         )
         survey = survey_table(
-            detector,
-            source,
+            model,
+            table,
             top=output.top,
             for_report=bool(output.report),
             label=label,
@@ -140,28 +140,29 @@ def _judge(
             cells=cells,
             keep_columns=output.keep_columns,
         )
-        if output.report and crowd is not None:
+        if output.report:
             from whyodd.report.page import write_survey
 
             with working("Writing the report"):
-                write_survey(output.report, survey, crowd)
-    _note(*source.notes, survey.shift)
+                write_survey(output.report, survey, sample)
+    _note(*table.notes, survey.shift)
     terminal.show_survey(survey, output.top, [output.out, output.cells, output.report])
     if output.fail_on_outliers and survey.flagged:
         raise typer.Exit(1)
 
 
-def _sample(source: Source, seed: int) -> pl.DataFrame:
+def _sample(table: Table, seed: int) -> Slice:
     with working("Reading"):
-        sample = sample_of(source, seed)
-    _note(*source.notes)
+        sample = table.sample(seed)
+    _note(*table.notes)
     return sample
 
 
-def _fit(detector: BaseDetector, sample: pl.DataFrame) -> None:
+def _fit(table: Table, recipe: Recipe, sample: Slice) -> Model:
     with working("Learning what is normal"):
-        detector.fit(sample)
-    _note(*detector.schema_.notes)
+        model = fitting.fit(table, *recipe, sample)
+    _note(*model.schema.notes)
+    return model
 
 
 def _note(*notes: str | None) -> None:
@@ -169,7 +170,7 @@ def _note(*notes: str | None) -> None:
         log.warning("%s", note)
 
 
-def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Source:
+def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Table:
     """The table, once it is certain that every output can be written and harms nothing."""
     paths = list(filter(None, outputs))
     for first, second in combinations(paths, 2):
@@ -182,7 +183,7 @@ def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Sour
     redirected = [Path("/dev/stdin")] if input.file == "-" else []  # as in `< table.csv`
     for path in paths:
         check_output(path, inputs=[*source.paths, *redirected, *other_inputs])
-    return source
+    return Table(source)
 
 
 def _check_options(output: Output, label: str | None, normal: str | None) -> None:

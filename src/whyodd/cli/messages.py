@@ -114,7 +114,7 @@ class _Bars(Progress):
         try:
             for item in items:
                 yield item
-                self.advance(task, len(item.frame) if hasattr(item, "frame") else 1)
+                self.advance(task, getattr(item, "steps", 1))
         finally:
             self.remove_task(task)
             if not self.tasks:

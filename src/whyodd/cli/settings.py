@@ -1,30 +1,47 @@
-"""From the options to a detector that is ready to fit."""
+"""From the command's options to the engine's."""
 
 import ast
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from whyodd.cli.options import Columns, Method
 from whyodd.columns.hints import nearest_name
 from whyodd.detectors import detector_class
-from whyodd.detectors.base import BaseDetector
-from whyodd.detectors.settings import amount
+from whyodd.engine.fitting import Published
+from whyodd.engine.options import Options
 from whyodd.errors import WhyoddError
+from whyodd.settings import amount
 
 
-def make_detector(method: Method, columns: Columns, **parameters: Any) -> BaseDetector:
-    kind = detector_class(method.method)
-    shared = {field.name for field in fields(BaseDetector)}
-    own = [field.name for field in fields(kind) if field.name not in shared]
-    settings = dict(_setting(text, method.method, own) for text in method.settings or ())
-    detector = kind(random_state=method.seed, **given(columns), **parameters, **settings)
-    return with_rate(detector, method.false_alarms)
+class Recipe(NamedTuple):
+    options: Options
+    published: Published | None
 
 
-def with_rate(detector: BaseDetector, false_alarms: float | None) -> BaseDetector:
-    if false_alarms is not None:
-        detector.false_alarms = amount("--false-alarms", false_alarms, below=1)
-    return detector
+def make_recipe(method: Method, columns: Columns, **parameters: Any) -> Recipe:
+    # Only a published method needs its estimator, and with it the slow import of scikit-learn.
+    estimator = None if method.method == "default" else detector_class(method.method)
+    shared = {field.name for field in fields(Options)}
+    own = [field.name for field in fields(estimator or Options) if field.name not in shared]
+    parameters |= dict(_setting(text, method.method, own) for text in method.settings or ())
+    parameters |= given(columns) | {"random_state": method.seed}
+    if rate := checked_rate(method.false_alarms):
+        parameters["false_alarms"] = rate
+    if estimator is None:
+        return Recipe(Options(**parameters), None)
+    detector = estimator(**parameters)
+    return Recipe(detector, detector.published())
+
+
+def checked_rate(false_alarms: float | None) -> float | None:
+    return None if false_alarms is None else amount("--false-alarms", false_alarms, below=1)
+
+
+def renames(pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise WhyoddError(f"--rename {pair} names one column. Write it as --rename NEW=OLD.")
+    return {pair.partition("=")[0]: pair.partition("=")[2] for pair in pairs}
 
 
 def given(columns: Columns) -> dict[str, Any]:

@@ -12,12 +12,11 @@ from rich.text import Text
 
 from whyodd.cli.messages import printing
 from whyodd.columns import Schema
-from whyodd.detectors.base import BaseDetector
-from whyodd.files import Source
+from whyodd.engine import tables
+from whyodd.engine.model import Model
+from whyodd.engine.survey import Survey
 from whyodd.report import wording
 from whyodd.report.printable import printable
-from whyodd.report.sources import short_name
-from whyodd.report.survey import Survey
 from whyodd.report.wording import counted
 
 MOST_NAMES, MOST_PATTERNS = 8, 8
@@ -31,7 +30,7 @@ def show_survey(survey: Survey, top: int, written: list[Path | None]) -> None:
     style = "bold red" if survey.flagged else "bold green"
     measures = wording.measures(survey)
     _print(
-        _columns(survey.name, len(survey.scores), survey.detector.schema_),
+        _columns(survey.table.name, len(survey.scores), survey.model.schema),
         [_text(wording.verdict(survey), style), _text(wording.chance(survey))],
         _patterns(survey),
         _oddest(survey, top),
@@ -40,22 +39,22 @@ def show_survey(survey: Survey, top: int, written: list[Path | None]) -> None:
     )
 
 
-def show_fit(source: Source, detector: BaseDetector, model: Path) -> None:
-    rows = _rows_used(detector.n_samples_fit_, source)
+def show_fit(table: tables.Table, model: Model, path: Path) -> None:
+    rows = _rows_used(model.rows, table)
     _print(
-        _columns(short_name(source), source.rows or 0, detector.schema_),
-        [_text(f"Fitted on {rows}."), *_written([model])],
+        _columns(table.name, len(table), model.schema),
+        [_text(f"Fitted on {rows}."), *_written([path])],
     )
 
 
 def show_comparison(
-    source: Source, rows: int, results: pl.DataFrame, written: list[Path | None]
+    table: tables.Table, rows: int, results: pl.DataFrame, written: list[Path | None]
 ) -> None:
     header = [_text(title, "dim") for title in wording.COMPARISON_TITLES]
     refusals = results.drop_nulls("refused").select("method", "refused").rows()
     _print(
         _section(
-            f"{short_name(source)}: {_rows_used(rows, source)}",
+            f"{table.name}: {_rows_used(rows, table)}",
             [header, *wording.comparison_lines(results)],
             ["left", "right", "right", "right"],
         ),
@@ -64,9 +63,9 @@ def show_comparison(
     )
 
 
-def _rows_used(rows: int, source: Source) -> str:
-    whole = counted(source.rows or 0, "row")
-    return whole if rows == source.rows else f"a sample of {rows:,} of {whole}"
+def _rows_used(rows: int, table: tables.Table) -> str:
+    whole = counted(len(table), "row")
+    return whole if rows == len(table) else f"a sample of {rows:,} of {whole}"
 
 
 def _columns(name: str, rows: int, schema: Schema) -> Section:
@@ -97,7 +96,7 @@ def _oddest(survey: Survey, top: int) -> Section:
     for place, found in enumerate(survey.findings.table.head(top).iter_rows(named=True)):
         where = f"line {found['line']}" if "line" in found else f"row {found['row']}"
         heading = Text.assemble(
-            _text(f"{survey.detector.schema_.id} {ids[place]}, {where}" if ids else where, "bold"),
+            _text(f"{survey.model.schema.id} {ids[place]}, {where}" if ids else where, "bold"),
             ": " * bool(found["columns"]),
             _text(", ".join(found["columns"]), "cyan"),
             _text("" if found["flagged"] else " (not flagged)", "dim"),

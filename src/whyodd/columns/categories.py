@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns.cells import State
-from whyodd.columns.column import COMMON_ROWS, Column, Kind, mark_changes
+from whyodd.columns.column import Column, Kind, mark_changes
 from whyodd.columns.spelling import BLANKS, TRUTHS, distinct, level_key, quote, tally
+from whyodd.thresholds import COMMON_ROWS
 
 FEW_LEVELS = 50
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
@@ -83,9 +84,14 @@ class CategoryColumn(Column):
 
 def count_levels(series: pl.Series, missing: tuple[str, ...]) -> Counter[str]:
     """Rows per level, under each level's most frequent spelling. Missing cells are left out."""
+    return merge_spellings(tally(series), missing)
+
+
+def merge_spellings(spellings: list[tuple[str, int]], missing: tuple[str, ...]) -> Counter[str]:
+    """`count_levels` from each spelling's rows, most frequent first."""
     names: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for text, rows in tally(series):
+    for text, rows in spellings:
         counts[names.setdefault(level_key(text), text.strip())] += rows
     for key in ((BLANKS - _real_levels(names)) | set(missing)) & names.keys():
         del counts[names[key]]

@@ -1,9 +1,12 @@
-"""A table as the models see it: one number and one state per cell."""
+"""A table as the models see it: the text, a number and a state for each cell."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+import polars as pl
+
+from whyodd.files.source import detached
 
 
 class State(IntEnum):
@@ -16,21 +19,29 @@ class State(IntEnum):
     CODE = 4  # a stand-in for "no reading", such as -200 or 999
     NEW = 5  # a level never seen at fit, in a column where none was expected
     CHANGED = 6  # differs from a column that was constant at fit
-    OUT_OF_PERIOD = 7  # a plausible date before or after those seen at fit
+    OUT_OF_PERIOD = 7  # a plausible date or count before or after those seen at fit
+    ABSENT = 8  # the table no longer has the column
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Parsed cells, with rows on the last axis."""
+    """Some rows, as they were typed and as they were read. Arrays have rows on the last axis."""
 
-    values: np.ndarray  # (columns, rows) float32; NaN where there is no usable reading
-    states: np.ndarray  # (columns, rows) uint8 of State
+    text: pl.DataFrame  # every column of the table, used or not
+    values: np.ndarray  # (used columns, rows) float32; NaN where there is no usable reading
+    states: np.ndarray  # (used columns, rows) uint8 of State
 
     def __len__(self) -> int:
         return self.values.shape[1]
 
-    def take(self, rows: np.ndarray | slice | list[int]) -> "Cells":
-        """The rows given by positions, a mask or a slice."""
-        return Cells(
-            np.ascontiguousarray(self.values[:, rows]), np.ascontiguousarray(self.states[:, rows])
+    def take(self, rows: np.ndarray | slice) -> "Cells":
+        """The rows given by positions or a slice."""
+        values, states = (np.ascontiguousarray(a[:, rows]) for a in (self.values, self.states))
+        return Cells(self.text[rows], values, states)
+
+    def joined(self, other: "Cells") -> "Cells":
+        values, states = (
+            np.hstack([self.values, other.values]),
+            np.hstack([self.states, other.states]),
         )
+        return Cells(detached(pl.concat([self.text, other.text])), values, states)

@@ -9,9 +9,6 @@ import polars as pl
 from whyodd.columns.cells import State
 from whyodd.columns.spelling import cell_list, quote
 
-# A value is written into a model file only if this many rows share it.
-COMMON_ROWS = 5
-
 
 class Kind(StrEnum):
     """How a column is read. Only the first six are learned from."""
@@ -54,6 +51,11 @@ class Column:
     def is_used(self) -> bool:
         return self.is_number or self.is_category or self.kind is Kind.CONSTANT
 
+    @property
+    def zero(self) -> float:
+        """Where a number's true zero lies among its values. NaN for a date or the like."""
+        return -self.centre / self.unit if self.kind is Kind.NUMBER else np.nan
+
     def describe(self) -> str:
         """A few words on how the column was read."""
         return "free text" if self.kind is Kind.TEXT else str(self.kind)
@@ -70,8 +72,13 @@ class Column:
         """A value on the scale of `Cells.values`, in the user's units and style."""
         raise NotImplementedError(f"{self.kind} columns have no values")
 
-    def format_range(self, low: float, high: float, outsider: float = np.nan) -> str:
-        """The values from `low` to `high`. Rounding never takes in `outsider`."""
+    def format_range(
+        self, low: float, high: float, outsider: float = np.nan, cell: object = None
+    ) -> str:
+        """The values from `low` to `high`, to be read beside a `cell` whose value is `outsider`.
+
+        Rounding never takes that value in.
+        """
         first, last = self.format(low), self.format(high)
         return first if first == last else f"{first} to {last}"
 

@@ -10,7 +10,7 @@ import polars as pl
 from whyodd.columns.calendars import DAY, seconds
 from whyodd.columns.categories import count_levels, fit_category
 from whyodd.columns.cells import State
-from whyodd.columns.column import COMMON_ROWS, Column, Kind
+from whyodd.columns.column import Column, Kind
 from whyodd.columns.conventions import Conventions
 from whyodd.columns.identifiers import (
     has_leading_zeros,
@@ -23,6 +23,7 @@ from whyodd.columns.numerals import DURATION, NumberStyle, looks_numeric
 from whyodd.columns.quantities import DateColumn, NumberColumn, Quantity, TimeColumn, as_constant
 from whyodd.columns.spelling import level_key, narrowed, probe, tally
 from whyodd.errors import ColumnError
+from whyodd.thresholds import COMMON_ROWS
 
 STRAY_SHARE = 0.15  # of a number or date column's filled cells may be other text
 _UNUSED = {"id": Kind.ID, "label": Kind.LABEL, "ignore": Kind.IGNORED}
@@ -194,7 +195,11 @@ def _forced_quantity(
 def _settle(column: Quantity, series: pl.Series, conventions: Conventions) -> Quantity:
     """`column` with its decimal mark, or its order of day and month, decided."""
     if isinstance(column, DateColumn):
-        return replace(column, day_first=conventions.day_first(series))
+        return replace(
+            column,
+            day_first=conventions.day_first(series),
+            first_year=conventions.first_year(series),
+        )
     if isinstance(column, NumberColumn) and series.dtype == pl.String and not column.style.duration:
         return replace(column, style=conventions.number_style(series))
     return column

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from whyodd.columns.calendars import DAY
-from whyodd.columns.column import COMMON_ROWS
+from whyodd.thresholds import COMMON_ROWS
 
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
 CODES = frozenset(
@@ -50,12 +50,24 @@ def usual_tick(ordered: np.ndarray) -> int:
     return next((t for t in ticks if np.sum(ordered % t == 0) >= 0.98 * len(ordered)), 0)
 
 
-def period(ordered: np.ndarray) -> tuple[float, float]:
-    """The whole days that the dates cover, leaving out strays."""
+def period(ordered: np.ndarray, tick: float) -> tuple[float, float]:
+    """The whole ticks that the readings cover, leaving out strays."""
     low, high = _inner_range(ordered, 0.05)
-    reach = max(high - low, DAY)
+    reach = max(high - low, tick)
     bulk = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
-    return float(bulk[0] // DAY * DAY), float((bulk[-1] // DAY + 1) * DAY)
+    return float(bulk[0] // tick * tick), float((bulk[-1] // tick + 1) * tick)
+
+
+def quietest_time(ordered: np.ndarray) -> float:
+    """Where to cut the clock so that a night shift stays in one piece; midnight if that will do."""
+    skipped = max(len(ordered) // 20, 1)  # a few strays do not make an hour busy
+    twice = np.append(ordered, ordered + DAY)
+    starts, ends = twice[: len(ordered)], twice[skipped + 1 : len(ordered) + skipped + 1]
+    lulls = ends - starts
+    if lulls.max() < 2 * lulls[ends >= DAY].max():
+        return 0.0
+    # Strays may lie within the lull, but its middle is far from the usual times all the same.
+    return float((starts + lulls / 2)[lulls.argmax()] % DAY // 3600 * 3600)
 
 
 def split_codes(ordered: np.ndarray) -> tuple[np.ndarray, tuple[float, ...]]:

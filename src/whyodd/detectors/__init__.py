@@ -1,4 +1,4 @@
-"""The estimators: each joins a model to the shared schema, calibration, findings and file."""
+"""The estimators: thin fronts to the engine, in the manner of scikit-learn."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,26 +1,22 @@
 """The plain autoencoder, with every setting that the published recipes turn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from whyodd.columns import Cells
+from whyodd.checks.published import Reconstruction
+from whyodd.checks.training import Training
 from whyodd.columns.encoding import CATEGORIES, SCALINGS, Encoding
 from whyodd.detectors.dense import DenseDetector
-from whyodd.detectors.settings import amount, count, one_of
 from whyodd.errors import WhyoddError
-from whyodd.models import Weights
-from whyodd.models.autoencoder import ACTIVATIONS, LOSSES, Network, steps_rule, width_rule
-from whyodd.models.training import OPTIMISERS
+from whyodd.networks import Weights
+from whyodd.networks.autoencoder import ACTIVATIONS, LOSSES, Network, steps_rule, width_rule
+from whyodd.networks.training import OPTIMISERS
+from whyodd.settings import amount, count, one_of
 
 RATES = {"adadelta": 1.0, "sgd": 1.0}  # the other optimizers start from 0.01
-
-# Compiled methods are found again by the identity of their object, so equal networks share one.
-_shared_network = cache(Network)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,6 +49,8 @@ class Autoencoder(DenseDetector):
     ((240, 2), (240, 9))
     """
 
+    METHOD = "autoencoder"
+
     hidden: Sequence[int] | int | None = None
     activation: str = "tanh"
     loss: str = "mse"
@@ -61,10 +59,14 @@ class Autoencoder(DenseDetector):
     categories: str = "raw"
     outlier_share: float | None = None
 
-    def _fit_encoding(self, cells: Cells) -> Encoding:
+    def _check_of(self, encoding: Encoding, weights: Weights) -> Reconstruction:
+        bounded = self.scaling != "standard"
+        return Reconstruction(self.METHOD, encoding, weights, self.activation, bounded)
+
+    def _fit_encoding(self, training: Training) -> Encoding:
         scaling = one_of("scaling", self.scaling, SCALINGS)
         categories = one_of("categories", self.categories, CATEGORIES)
-        return Encoding.fit(self.schema_.used, cells.values, scaling, categories)
+        return Encoding.fit(training.columns, training.cells.values, scaling, categories)
 
     def _padded_width(self, width: int) -> int:
         return width  # the hidden layers differ from table to table, so padding would spare nothing
@@ -92,31 +94,30 @@ class Autoencoder(DenseDetector):
     @property
     def hidden_(self) -> tuple[int, ...]:
         """The widths of the hidden layers as fitted."""
-        return tuple(self.weights_["hidden"].tolist())
+        return self._check.network.hidden
 
     @property
     def entry_names_(self) -> list[str]:
         """What each entry of `reconstruct` stands for: "age", or "city=Riga" for a level."""
-        return self._encoding().names(self.schema_.used)
+        return self._check.encoding.names(self.schema_.used)
 
-    def _network(self) -> Network:
-        return _shared_network(self.hidden_, self.activation, self.loss, self.scaling != "standard")
-
-    def _assessor(self) -> Callable[..., Any]:
-        return self._network().assess
+    @property
+    def _check(self) -> Reconstruction:
+        return self.model().check(Reconstruction)
 
     def encode(self, X: Any) -> np.ndarray:
         """Each row's code (rows, units): the output of the narrowest hidden layer."""
-        slabs = self._slabs(self._parse(X))
-        return np.hstack([self._apply(self._network().codes, slab) for slab in slabs]).T
+        check = self._check
+        return np.hstack(
+            [check.apply(check.network.codes, s) for s in check.slabs(self._parse(X))]
+        ).T
 
     def decode(self, codes: Any) -> np.ndarray:
         """The entries (rows, entries) that `codes` (rows, units) stand for."""
-        check_is_fitted(self)
         codes, units = np.asarray(codes, np.float32), min(self.hidden_)
         if codes.ndim != 2 or codes.shape[1] != units:
             raise WhyoddError(f"The codes have shape {codes.shape}. Give (rows, {units}).")
-        return self._apply(self._network().decode, codes.T).T
+        return self._check.apply(self._check.network.decode, codes.T).T
 
     def reconstruct(self, X: Any) -> np.ndarray:
         """Each row as the network rebuilds it (rows, entries), on the scale of its inputs."""
@@ -124,4 +125,4 @@ class Autoencoder(DenseDetector):
 
     def signed_errors(self, X: Any) -> np.ndarray:
         """Each entry less its reconstruction (rows, entries); NaN where a cell has no reading."""
-        return np.hstack(list(self._slabs(self._parse(X)))).T - self.reconstruct(X)
+        return self._check.signed_errors(self._parse(X))

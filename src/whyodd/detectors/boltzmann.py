@@ -1,14 +1,12 @@
 """The restricted Boltzmann machine."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from whyodd.detectors.dense import DenseDetector
-from whyodd.detectors.settings import count
-from whyodd.models import Weights, boltzmann
+from whyodd.networks import Weights, boltzmann
+from whyodd.settings import count
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -30,14 +28,10 @@ class BoltzmannMachine(DenseDetector):
     7
     """
 
+    METHOD = "boltzmann"
+
     hidden: int = 8
 
     def _train(self, entries: np.ndarray, layout: Weights, rng: np.random.Generator) -> Weights:
         plan = self._plan(len(entries), steps=300, learning_rate=0.003)
         return boltzmann.fit(entries, layout, plan, rng, hidden=count("hidden", self.hidden))
-
-    def _assessor(self) -> Callable[..., Any]:
-        return boltzmann.assess
-
-    def _on_tail_scale(self, errors: np.ndarray) -> np.ndarray:
-        return np.arcsinh(errors.astype(np.float64) - self.weights_["low_energy"])

@@ -1,44 +1,42 @@
 """What the detectors share that see a row as one vector of entries."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
-import jax
 import numpy as np
 
-from whyodd.columns import Cells
+from whyodd.checks.published import Reconstruction
+from whyodd.checks.training import Training
 from whyodd.columns.encoding import Encoding
 from whyodd.detectors.base import BaseDetector
-from whyodd.detectors.settings import amount, count
+from whyodd.engine.fitting import Published
 from whyodd.errors import WhyoddError
-from whyodd.models import Weights
-from whyodd.models.layers import Assessment
-from whyodd.models.shapes import in_chunks, pad, padded_size
-from whyodd.models.training import Plan
+from whyodd.networks import Weights
+from whyodd.networks.shapes import pad, padded_size
+from whyodd.networks.training import Plan
+from whyodd.settings import amount, count
 
-SLAB_ENTRIES = 1 << 22  # encoded at once while scoring: a one-hot table is many times its cells
 TRAINING_ENTRIES = 1 << 25  # of a table with more, only some rows are learned from
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DenseDetector(BaseDetector):
+class DenseDetector(BaseDetector, ABC):
+    METHOD: ClassVar[str]
+
     epochs: int | None = None
     batch_size: int = 64
     learning_rate: float | None = None
 
     @abstractmethod
     def _train(self, entries: np.ndarray, layout: Weights, rng: np.random.Generator) -> Weights:
-        """Fit the model to `entries` (rows, width). See `whyodd.models.layers` for `layout`."""
+        """Fit the model to `entries` (rows, width). See `whyodd.networks.layers` for `layout`."""
 
-    @abstractmethod
-    def _assessor(self) -> Callable[[Weights, jax.Array], Assessment]:
-        """The model's compiled scorer."""
+    def published(self) -> Published:
+        return Published(self.METHOD, self._fit_check)
 
-    def _fit_encoding(self, cells: Cells) -> Encoding:
-        return Encoding.fit(self.schema_.used, cells.values, "standard", "raw")
+    def _fit_encoding(self, training: Training) -> Encoding:
+        return Encoding.fit(training.columns, training.cells.values, "standard", "raw")
 
     def _padded_width(self, width: int) -> int:
         return padded_size(width, 1 if width <= 64 else 4)
@@ -52,8 +50,8 @@ class DenseDetector(BaseDetector):
             learning_rate = amount("learning_rate", self.learning_rate)
         return Plan(steps, batch_size, learning_rate, **rest)
 
-    def _learn(self, cells: Cells, rng: np.random.Generator) -> Weights:
-        encoding = self._fit_encoding(cells)
+    def _fit_check(self, training: Training) -> Reconstruction:
+        encoding, cells, rng = self._fit_encoding(training), training.cells, training.rng
         width = self._padded_width(len(encoding.column))
         entries = pad(encoding.encode(cells.values[:, : TRAINING_ENTRIES // width]), width)
         layout = {
@@ -65,41 +63,7 @@ class DenseDetector(BaseDetector):
         weights = self._train(np.ascontiguousarray(entries.T), layout, rng)
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise WhyoddError("Training diverged. Give a lower learning_rate.")
-        stored = {f"encoding.{name}": array for name, array in encoding._asdict().items()}
-        return weights | layout | stored
+        return self._check_of(encoding, weights | layout)
 
-    def _encoding(self) -> Encoding:
-        return Encoding(*(self.weights_[f"encoding.{name}"] for name in Encoding._fields))
-
-    def _apply(self, function: Callable[..., Any], array: np.ndarray) -> Any:
-        """A model's `function` of rows, on and to arrays with rows on the last axis."""
-        return in_chunks(_rows_last(function), self.weights_, array)
-
-    def _slabs(self, cells: Cells) -> Iterator[np.ndarray]:
-        """The padded entries (width, rows) of one run of rows after another."""
-        encoding, width = self._encoding(), len(self.weights_["mean"])
-        rows = padded_size(SLAB_ENTRIES // width)
-        for start in range(0, max(len(cells), 1), rows):
-            yield pad(encoding.encode(cells.values[:, start : start + rows]), width)
-
-    def _assessments(self, cells: Cells) -> Iterator[Any]:
-        return (self._apply(self._assessor(), slab) for slab in self._slabs(cells))
-
-    def _errors(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        encoding = self._encoding()
-        parts = [(a.row_errors, encoding.by_column(a.errors)) for a in self._assessments(cells)]
-        row_errors, cell_errors = map(np.hstack, zip(*parts, strict=True))
-        cell_errors[np.isnan(cells.values)] = 0
-        return row_errors, cell_errors
-
-    def _reconstruct(self, cells: Cells) -> np.ndarray:
-        encoding = self._encoding()
-        return np.hstack([encoding.decode(part.rebuilt) for part in self._assessments(cells)])
-
-
-@cache
-def _rows_last(function: Callable[..., Any]) -> Callable[..., Any]:
-    def turned(weights: Weights, array: jax.Array) -> Any:
-        return jax.tree.map(lambda result: result.T, function(weights, array.T))
-
-    return turned
+    def _check_of(self, encoding: Encoding, weights: Weights) -> Reconstruction:
+        return Reconstruction(self.METHOD, encoding, weights)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whyodd.columns import Cells
+from whyodd.checks.published import LocalOutliers
+from whyodd.checks.training import Training
 from whyodd.detectors.base import BaseDetector
-from whyodd.detectors.settings import amount, count
+from whyodd.engine.fitting import Published
 from whyodd.errors import ColumnError
-from whyodd.models import Weights, hics
+from whyodd.networks import hics
+from whyodd.settings import amount, count
 
 MOST_COLUMNS = 300
 SLOW_COLUMNS = 50
@@ -52,9 +54,16 @@ class HiCS(BaseDetector):
     def subspaces_(self) -> list[tuple[str, ...]]:
         """The columns of each subspace in use, highest contrast first."""
         names = np.array([column.name for column in self.schema_.used], object)
-        return [tuple(names[members]) for members in self.weights_["members"]]
+        return [
+            tuple(names[members])
+            for members in self.model().check(LocalOutliers).weights["members"]
+        ]
 
-    def _learn(self, cells: Cells, rng: np.random.Generator) -> Weights:
+    def published(self) -> Published:
+        return Published("hics", self._fit_check)
+
+    def _fit_check(self, training: Training) -> LocalOutliers:
+        cells, rng = training.cells, training.rng
         slices, share = count("slices", self.slices), amount("slice_share", self.slice_share, 1)
         candidates, used = count("candidates", self.candidates), count("subspaces", self.subspaces)
         rows = min(count("reference_rows", self.reference_rows, least=2), len(cells))
@@ -62,10 +71,7 @@ class HiCS(BaseDetector):
         _announce_cost(len(cells.values), len(cells))
         values = cells.take(slice(rows)).values
         found = hics.search(values, rng, slices=slices, share=share, candidates=candidates)
-        return hics.fit(values, found[:used], neighbours)
-
-    def _errors(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        return hics.assess(self.weights_, cells.values)
+        return LocalOutliers(hics.fit(values, found[:used], neighbours))
 
 
 def _announce_cost(columns: int, rows: int) -> None:

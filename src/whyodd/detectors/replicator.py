@@ -1,14 +1,12 @@
 """The replicator neural network."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from whyodd.detectors.dense import DenseDetector
-from whyodd.detectors.settings import amount, count
-from whyodd.models import Weights, replicator
+from whyodd.networks import Weights, replicator
+from whyodd.settings import amount, count
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -32,6 +30,8 @@ class Replicator(DenseDetector):
     7
     """
 
+    METHOD = "replicator"
+
     hidden: int = 32
     middle: int = 3
     levels: int = 4
@@ -48,6 +48,3 @@ class Replicator(DenseDetector):
             levels=count("levels", self.levels, least=2),
             steepness=amount("steepness", self.steepness),
         )
-
-    def _assessor(self) -> Callable[..., Any]:
-        return replicator.assess

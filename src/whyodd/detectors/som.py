@@ -1,14 +1,12 @@
 """The self-organising map."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from whyodd.detectors.dense import DenseDetector
-from whyodd.detectors.settings import amount, count
-from whyodd.models import Weights, som
+from whyodd.networks import Weights, som
+from whyodd.settings import amount, count
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -32,6 +30,8 @@ class SelfOrganizingMap(DenseDetector):
     7
     """
 
+    METHOD = "som"
+
     side: int = 10
     radius: float = 1.0
 
@@ -39,6 +39,3 @@ class SelfOrganizingMap(DenseDetector):
         plan = self._plan(len(entries), steps=300, learning_rate=0.05, anneal=True)
         side, radius = count("side", self.side, least=2), amount("radius", self.radius)
         return som.fit(entries, layout, plan, rng, side=side, radius=radius)
-
-    def _assessor(self) -> Callable[..., Any]:
-        return som.assess

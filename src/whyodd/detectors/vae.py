@@ -1,14 +1,12 @@
 """The variational autoencoder."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from whyodd.detectors.dense import DenseDetector
-from whyodd.detectors.settings import amount, count
-from whyodd.models import Weights, vae
+from whyodd.networks import Weights, vae
+from whyodd.settings import amount, count
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -34,6 +32,8 @@ class VariationalAutoencoder(DenseDetector):
     7
     """
 
+    METHOD = "vae"
+
     hidden: int = 32
     latent: int = 4
     samples: int = 16
@@ -50,6 +50,3 @@ class VariationalAutoencoder(DenseDetector):
             samples=count("samples", self.samples),
             least_deviation=amount("least_deviation", self.least_deviation),
         )
-
-    def _assessor(self) -> Callable[..., Any]:
-        return vae.assess

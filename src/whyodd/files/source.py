@@ -50,26 +50,6 @@ class Source:
             raise FileError(f"{self.name} has no rows of data. Check how it was exported.")
         self.rows = rows
 
-    def sample(self, size: int, seed: int) -> pl.DataFrame:
-        """`size` rows drawn uniformly from the whole table, in file order."""
-        # Every row draws a ticket and the lowest win, so the choice is the same in any format.
-        rng = np.random.default_rng(seed)
-        frames: list[pl.DataFrame] = []
-        tickets, highest = np.empty(0), 1.0
-
-        def winners() -> tuple[list[pl.DataFrame], np.ndarray]:
-            best = np.sort(np.argsort(tickets)[:size])
-            return [pl.concat(frames)[best]], tickets[best]
-
-        for batch in self.batches():
-            drawn = rng.random(batch.frame.height)
-            frames.append(detached(batch.frame.filter(drawn < highest)))
-            tickets = np.append(tickets, drawn[drawn < highest])
-            if len(tickets) > 2 * size:
-                frames, tickets = winners()
-                highest = tickets.max()
-        return winners()[0][0].rechunk()
-
     def _pieces(self) -> Iterator[tuple[pl.DataFrame, np.ndarray | None]]:
         for batch in [self._whole] if self._whole else self._reader(self._note):
             step = max(1024, BATCH_CELLS // max(batch.frame.width, 1))

@@ -1,11 +1,13 @@
 """Subspaces: the sets of columns in which one row is odd, and those that many rows share."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
 import polars as pl
 
-from whyodd.findings.faults import Fault
+from whyodd.checks.check import CLEAR
+from whyodd.findings.faults import NEAR_TOP, Fault
 
 ALIKE = 0.6  # subspaces that share this much of their columns are one pattern
 
@@ -24,7 +26,7 @@ class Subspace:
 
 def subspaces(faults: list[Fault]) -> list[Subspace]:
     """Group one row's faults, strongest first."""
-    explained = [fault for fault in faults if fault.expected or fault.by_rule]
+    explained = [fault for fault in faults if fault.expected]
     groups: list[Subspace] = []
     for fault in sorted(explained or faults, key=lambda fault: -fault.strength):
         for group in groups:
@@ -36,7 +38,10 @@ def subspaces(faults: list[Fault]) -> list[Subspace]:
                 break  # an odd value misleads the columns that rest on it
         else:
             groups.append(Subspace([fault]))
-    return groups
+    # Beside a clear story, a weak one is no part of the reason.
+    strengths = [math.hypot(*(fault.strength for fault in group.faults)) for group in groups]
+    cut = min(CLEAR, NEAR_TOP * max(strengths))
+    return [group for group, own in zip(groups, strengths, strict=True) if own >= cut]
 
 
 def merge_patterns(cells: pl.DataFrame) -> pl.DataFrame:

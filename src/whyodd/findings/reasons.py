@@ -2,46 +2,24 @@
 
 from collections.abc import Callable, Sequence
 
-from whyodd.columns import Cells, Column, Kind, State
+from whyodd.columns import Column
 from whyodd.findings.faults import Fault
 
 NONE = "no one cell stands out"
 MOST_CHOICES = 4
-_WANTED = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.TIME: "a time"}
 
 
-def expectation(column: Column, fault: Fault, cells: Cells) -> str | None:
-    """What should have stood in the cell: "$28 to $58", or "Oslo or Bergen"."""
-    if fault.by_rule:
-        return _by_rule(column, cells.states[fault.column, fault.row])
-    value = float(cells.values[fault.column, fault.row])
-    choices = [column.format_range(low, high, value) for low, high in fault.expected]
-    return _either(choices) if choices else None
-
-
-def _by_rule(column: Column, state: int) -> str:
-    if state == State.MISSING:
-        return "a value, as the column is otherwise filled"
-    if state == State.INFINITE:
-        return "a finite number"
-    if state == State.UNREADABLE:
-        return _WANTED.get(column.kind, column.format(0))
-    if column.is_category:
-        return _either(
-            [column.format(code) for code in range(len(column.levels))] or ["a known value"]
-        )
-    return column.format(0)
-
-
-def _either(choices: list[str]) -> str:
-    choices = list(dict.fromkeys(choices))
+def expectation(column: Column, fault: Fault, value: float, cell: object) -> str | None:
+    """What should have stood in the `cell`: "$28 to $58", or "Oslo or Bergen"."""
+    if fault.expected is None:
+        return None
+    if fault.expected.words:
+        return fault.expected.words
+    ranges = fault.expected.ranges
+    choices = list(dict.fromkeys(column.format_range(*ends, value, cell) for ends in ranges))
     if len(choices) > MOST_CHOICES:
-        choices[MOST_CHOICES - 1 :] = [f"one of {len(choices) - MOST_CHOICES + 1} others"]
-    return _listed(choices, "or")
-
-
-def _listed(parts: Sequence[str], word: str) -> str:
-    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else parts[0]
+        return f"a usual value, such as {_listed(choices[:2], 'or')}"
+    return _listed(choices, "or") if choices else None
 
 
 def condition(columns: Sequence[Column], fault: Fault, shown: Callable[[int], str]) -> str | None:
@@ -52,5 +30,10 @@ def condition(columns: Sequence[Column], fault: Fault, shown: Callable[[int], st
 
 def sentence(name: str, value: str, expected: str | None, given: str | None) -> str:
     if expected is None:
-        return f"{name} is {value}, unusual beside the rest of the row"
+        beside = f"when {given}" if given else "beside the rest of the row"
+        return f"{name} is {value}, unusual {beside}"
     return f"{name} is {value}; expected {expected}" + (f" when {given}" if given else "")
+
+
+def _listed(parts: Sequence[str], word: str) -> str:
+    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else parts[0]

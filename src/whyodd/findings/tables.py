@@ -8,10 +8,13 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns import Cells, Schema
+from whyodd.context.usual import Usual
 from whyodd.findings import reasons
-from whyodd.findings.faults import Fault
+from whyodd.findings.faults import Fault, find_faults
 from whyodd.findings.patterns import subspaces
+from whyodd.scoring.assessment import Assessment
 
+NEAR_MISS = 1.5  # a row with this score gets a reason too
 NAMES = pl.List(pl.String)
 RESERVED = ("row", "line", "score", "flagged", "columns", "reason")
 CELLS: dict[str, Any] = {
@@ -51,24 +54,30 @@ class Findings:
 
 def tabulate(
     schema: Schema,
-    frame: pl.DataFrame,
-    cells: Cells,
-    verdicts: dict[str, np.ndarray],
-    cell_scores: np.ndarray,
-    faults: list[Fault],
-    keep_columns: bool,
+    usual: Usual,
+    assessment: Assessment,
+    threshold: float,
+    *,
+    all_rows: bool = False,
+    keep_columns: bool = False,
 ) -> Findings:
-    """`verdicts` holds `score`, `flagged`, and whether a reason is `asked` for.
+    """Flagged rows and near misses get a reason, or `all_rows`. Others name their oddest column."""
+    scores, cell_scores, frame = assessment.scores, assessment.cell_scores, assessment.cells.text
+    asked = all_rows | (scores > min(threshold, NEAR_MISS))
+    rows = np.flatnonzero(asked)
+    explained = assessment.take(rows)
+    told, odd_cells = (
+        part.with_columns(row=pl.Series(rows, dtype=pl.Int64).gather(part["row"]))
+        for part in _tell(schema, explained.cells, find_faults(explained, usual))
+    )
 
-    A row with no fault is given its oddest column.
-    """
-    told, odd_cells = _tell(schema, frame, cells, faults)
     names = pl.Series([column.name for column in schema.used])
     oddest = pl.DataFrame({"name": names.gather(cell_scores.argmax(0)), "any": cell_scores.any(0)})
     rest = oddest.select(pl.concat_list("name").list.head(pl.col("any").cast(pl.Int64))).to_series()
     reason = pl.coalesce("reason", pl.when("asked").then(pl.lit(reasons.NONE)))
     table = (
-        pl.DataFrame({"row": np.arange(len(cells)), **verdicts, "rest": rest})
+        pl.DataFrame({"row": np.arange(len(scores)), "score": scores, "asked": asked, "rest": rest})
+        .with_columns(flagged=pl.col("score") > threshold)
         .join(told, "row", "left", maintain_order="left")
         .select("row", "score", "flagged", pl.coalesce("columns", "rest"), reason)
     )
@@ -79,41 +88,41 @@ def tabulate(
     return Findings(table, odd_cells)
 
 
-def output_names(names: list[str]) -> dict[str, str]:
+def output_names(names: list[str], ignore_case: bool = False) -> dict[str, str]:
     """What the input's columns are called in the findings, where `score` and such are taken."""
     taken, renamed = {*RESERVED, *names}, {}
     for name in names:
         renamed[name] = name
-        while name in RESERVED and renamed[name] in taken:
+        is_reserved = (name.lower() if ignore_case else name) in RESERVED
+        while is_reserved and renamed[name] in taken:
             renamed[name] = f"input_{renamed[name]}"
     return renamed
 
 
-def _tell(
-    schema: Schema, frame: pl.DataFrame, cells: Cells, faults: list[Fault]
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _tell(schema: Schema, cells: Cells, faults: list[Fault]) -> tuple[pl.DataFrame, pl.DataFrame]:
     columns, by_row, quoted = schema.used, defaultdict(list), defaultdict(set)
     for fault in faults:
         by_row[fault.row].append(fault)
-        for column in (fault.column, *fault.given):
-            quoted[column].add(fault.row)
+        for place in (fault.column, *fault.given):
+            quoted[place].add(fault.row)
     shown: dict[int, dict[int, str]] = defaultdict(dict)
-    for column, rows in quoted.items():
-        texts = columns[column].show(frame[columns[column].name].gather(list(rows)))
+    for place, rows in quoted.items():
+        texts = columns[place].show(cells.text[columns[place].name].gather(list(rows)))
         for row, text in zip(rows, texts, strict=True):
-            shown[row][column] = text
+            shown[row][place] = text
 
     told, odd_cells = [], []
     for row in sorted(by_row):
         named, sentences = [], []
         for group in subspaces(by_row[row]):
-            named += [columns[column].name for column in group.columns]
-            subspace = [columns[column].name for column in sorted(group.columns)]
+            named += [columns[place].name for place in group.columns]
+            subspace = [columns[place].name for place in sorted(group.columns)]
             for fault in group.faults:
+                column, value = columns[fault.column], float(cells.values[fault.column, row])
                 parts = (
-                    columns[fault.column].name,
+                    column.name,
                     shown[row][fault.column],
-                    reasons.expectation(columns[fault.column], fault, cells),
+                    reasons.expectation(column, fault, value, cells.text[row, column.name]),
                     reasons.condition(columns, fault, shown[row].__getitem__),
                 )
                 odd_cells.append((row, subspace, *parts))

@@ -16,15 +16,14 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from whyodd.columns import Schema, find_column, read_labels
 from whyodd.detectors import METHODS, detector_class
-from whyodd.detectors.base import sample_size
-from whyodd.detectors.default import Detector
-from whyodd.detectors.inputs import Table, like
-from whyodd.detectors.settings import one_of, seed_of
+from whyodd.engine.options import Options
+from whyodd.engine.tables import Table, like
 from whyodd.errors import WhyoddError
 from whyodd.files import check_output
 from whyodd.progress import track
 from whyodd.report.page import write_comparison
-from whyodd.report.ranking import Ranking, require_outliers
+from whyodd.scoring.ranking import Ranking, require_outliers
+from whyodd.settings import one_of, seed_of
 
 MOST_LEVELS = 50  # of a category, for the peers
 PEERS: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
@@ -78,12 +77,12 @@ def compare(
     if report is not None:
         check_output(report)
     whole, seed = Table(table), seed_of(options.pop("random_state", 0))
-    frame = whole.sample(sample_size(len(whole.names)), seed)
+    frame = whole.sample(seed).frame
     is_outlier = read_labels(frame[find_column(label, frame.columns)], normal)
     require_outliers(is_outlier)
     options |= {"label": label, "random_state": seed}
     # With no column or too few rows to learn from, the table is at fault and not a method.
-    schema = Schema.infer(frame, Detector(**options).hints)
+    schema = Schema.infer(frame, Options(**options).hints)
 
     lines: list[dict[str, Any]] = []
     rankings = {}

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
-from whyodd.detectors.base import BaseDetector
+from whyodd.checks.published import Reconstruction
+from whyodd.engine.model import Model
 from whyodd.report.style import ODD, PALE, Chart, axis, chart, plain, rounded
+from whyodd.scoring.assessment import Assessment
 
 MOST_BARS, MOST_TICKS = 150, 27
 
@@ -22,13 +23,12 @@ class Errors:
     title: str
 
     @classmethod
-    def of(cls, detector: BaseDetector, rows: pl.DataFrame) -> Self:
-        if hasattr(detector, "signed_errors"):
-            errors = np.nan_to_num(detector.signed_errors(rows))
-            return cls(detector.entry_names_, errors, "Signed error")
-        names = [column.name for column in detector.schema_.used]
-        places = [rows.get_column_index(name) for name in names]
-        return cls(names, detector.cell_scores(rows)[:, places], "Error")
+    def of(cls, model: Model, rows: Assessment) -> Self:
+        if model.method == "autoencoder":
+            check = model.check(Reconstruction)
+            errors = np.nan_to_num(check.signed_errors(rows.cells))
+            return cls(check.encoding.names(model.schema.used), errors, "Signed error")
+        return cls([column.name for column in model.schema.used], rows.cell_scores.T, "Error")
 
     def of_row(self, row: int, at_fault: Collection[str]) -> Chart:
         """One row as bars, with the columns at fault picked out."""

@@ -4,27 +4,29 @@ import os
 from collections.abc import Mapping
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from whyodd.detectors.base import BaseDetector
-from whyodd.detectors.settings import count
+from whyodd.engine.survey import Survey, survey_table
+from whyodd.engine.tables import Slice, Table
 from whyodd.files import atomic_path, check_output
 from whyodd.report import score_charts, wording
 from whyodd.report.printable import printable
-from whyodd.report.ranking import Ranking
-from whyodd.report.sources import aligned, in_memory, sample_of
 from whyodd.report.style import SERIES
 from whyodd.report.summary import summarise
-from whyodd.report.survey import Survey, survey_table
+from whyodd.scoring.ranking import Ranking
+from whyodd.settings import count
+
+if TYPE_CHECKING:
+    from whyodd.detectors.base import BaseDetector
 
 
 def write_report(
-    detector: BaseDetector,
+    detector: "BaseDetector",
     table: Any,
     path: str | os.PathLike[str],
     *,
@@ -46,17 +48,18 @@ def write_report(
         What the report calls the table.
     """
     check_output(path)
-    frame = aligned(detector, table)
-    if label is None and detector.label in frame.columns:
+    model, rows = detector.model(), Table(table, name)
+    if label is None and detector.label in rows.names:
         label = detector.label
-    source, top = in_memory(name, frame), count("top", top, least=0)
-    survey = survey_table(detector, source, top=top, for_report=True, label=label, normal=normal)
-    write_survey(path, survey, sample_of(source, seed=0))
+    top = count("top", top, least=0)
+    write_survey(
+        path, survey_table(model, rows, top=top, for_report=True, label=label, normal=normal)
+    )
 
 
-def write_survey(path: str | os.PathLike[str], survey: Survey, sample: pl.DataFrame) -> None:
-    """`sample` is the part of the table that the charts draw as a density."""
-    _write(path, "findings.html", summarise(survey, aligned(survey.detector, sample)))
+def write_survey(path: str | os.PathLike[str], survey: Survey, sample: Slice | None = None) -> None:
+    """`sample` is the part of the table that the charts draw as a density, if one is at hand."""
+    _write(path, "findings.html", summarise(survey, sample or survey.table.sample(seed=0)))
 
 
 def write_comparison(

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from whyodd.report.ranking import Ranking
 from whyodd.report.style import CROWD, INK, ODD, PALE, Chart, axis, chart, plain
+from whyodd.scoring.ranking import Ranking
 
 BINS_TO_THRESHOLD = 12
 _UNIT = {"range": [-0.02, 1.02], "dtick": 0.2, "zeroline": False}

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from whyodd.columns import find_column
-from whyodd.detectors.base import BaseDetector
+from whyodd.columns import Schema, find_column
 from whyodd.errors import ColumnError
 from whyodd.report.axes import LEFT_OUT, Axis, readings
 from whyodd.report.style import (
@@ -39,13 +38,14 @@ class View(NamedTuple):
 class Crowd:
     """A sample of a table, and some marked rows to place among it."""
 
-    def __init__(self, detector: BaseDetector, sample: pl.DataFrame, marked: pl.DataFrame) -> None:
-        sample = sample.sample(min(len(sample), CROWD_ROWS), seed=0)
-        usual = detector.outlier_score(sample) <= detector.threshold
+    def __init__(
+        self, schema: Schema, sample: pl.DataFrame, flagged: np.ndarray, marked: pl.DataFrame
+    ) -> None:
         # Outliers would shade the very gaps that they lie in, unless the whole table has shifted.
-        self._sample = sample.filter(usual) if usual.mean() > 0.5 else sample
+        sample = sample.filter(~flagged) if flagged.mean() < 0.5 else sample
+        self._sample = sample.sample(min(len(sample), CROWD_ROWS), seed=0)
         self._marked = marked
-        self._columns = {column.name: column for column in detector.schema_.used}
+        self._columns = {column.name: column for column in schema.used}
         self._readings: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     def view(self, names: Sequence[str], rows: list[int]) -> View:

@@ -3,49 +3,49 @@
 from collections import defaultdict
 from typing import Any
 
-import polars as pl
+import numpy as np
 
 from whyodd.columns import Kind
+from whyodd.detectors import METHODS
+from whyodd.engine.survey import REPORT_ROWS, Survey
+from whyodd.engine.tables import Slice
 from whyodd.findings import Findings
 from whyodd.report import score_charts, wording
 from whyodd.report.error_charts import Errors
 from whyodd.report.pool import Pool
 from whyodd.report.subspace_charts import Crowd
-from whyodd.report.survey import REPORT_ROWS, Survey
 
 MOST_PATTERNS, MOST_SUBSPACES, MOST_COLUMNS = 100, 3, 2000
 CHART_BYTES = 3_000_000  # Plotly itself takes nearly half of the report's 10 MB
 
 
-def summarise(survey: Survey, sample: pl.DataFrame) -> dict[str, Any]:
-    detector, pool = survey.detector, Pool()
-    overview = {
-        "scores": score_charts.histogram(survey.scores, detector.threshold, survey.is_outlier)
-    }
+def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
+    model, pool = survey.model, Pool()
+    overview = {"scores": score_charts.histogram(survey.scores, model.threshold, survey.is_outlier)}
     if ranking := survey.ranking:
         overview["roc"] = score_charts.roc({"ROC AUC": ranking})
         overview["precision"] = score_charts.precision_recall({"Average precision": ranking})
     rows = _rows(survey)
-    columns = [column for column in detector.schema_.columns if column.kind is not Kind.IGNORED]
-    dependencies = getattr(detector, "dependencies_", None)
+    columns = [column for column in model.schema.columns if column.kind is not Kind.IGNORED]
+    dependencies = model.dependencies if model.method == "default" else None
     return {
-        "name": survey.name,
-        "method": type(detector).__name__,
+        "name": survey.table.name,
+        "method": METHODS[model.method],
         "verdict": wording.verdict(survey),
         "chance": wording.chance(survey),
         "flagged": survey.flagged,
-        "threshold": f"{detector.threshold:.3g}",
-        "notes": [note for note in (survey.shift, *detector.schema_.notes) if note],
+        "threshold": f"{model.threshold:.3g}",
+        "notes": [note for note in (survey.shift, *model.schema.notes) if note],
         "measures": wording.measures(survey),
         "patterns": _patterns(survey, rows),
         "pattern_count": len(survey.patterns),
         "patterns_scope": wording.patterns_scope(survey),
-        "id": detector.schema_.id if survey.ids else None,
+        "id": model.schema.id if survey.ids else None,
         "place": "Line" if "line" in survey.findings.table else "Row",
         "rows": rows,
         "columns": columns[:MOST_COLUMNS],
         "column_count": len(columns),
-        "ignored": len(detector.schema_.columns) - len(columns),
+        "ignored": len(model.schema.columns) - len(columns),
         "dependencies": dependencies
         and {name: ", ".join(found) for name, found in dependencies.items()},
         "data": {
@@ -113,12 +113,13 @@ def _patterns(survey: Survey, rows: list[dict[str, Any]]) -> list[dict[str, Any]
     return patterns
 
 
-def _details(survey: Survey, sample: pl.DataFrame, pool: Pool) -> list[Any]:
+def _details(survey: Survey, sample: Slice, pool: Pool) -> list[Any]:
     """The charts of each listed row, oddest first, for as many as there is room."""
-    listed = survey.oddest.head(REPORT_ROWS)
-    if listed.is_empty():
+    listed = survey.listed.take(np.arange(min(len(survey.listed.scores), REPORT_ROWS)))
+    if not len(listed.scores):
         return []
-    errors, crowd = Errors.of(survey.detector, listed), Crowd(survey.detector, sample, listed)
+    errors = Errors.of(survey.model, listed)
+    crowd = Crowd(survey.model.schema, sample.frame, survey.flags[sample.rows], listed.cells.text)
     subspaces, details = subspaces_of(survey.findings), []
     found = survey.findings.table.head(REPORT_ROWS).select("row", "columns")
     for place, (row, columns) in enumerate(found.iter_rows()):

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from whyodd.report.survey import Survey
+from whyodd.engine.survey import Survey
 
 COMPARISON_TITLES = ("Method", "ROC AUC", "Average precision", "Seconds")
 
@@ -30,7 +30,7 @@ def verdict(survey: Survey) -> str:
 
 
 def chance(survey: Survey) -> str:
-    rate = survey.detector.false_alarms
+    rate = survey.model.false_alarms
     expected = rate * len(survey.scores)
     alarms = f"about {expected:,.0f}" if expected >= 1 else "fewer than 1"
     return f"Chance alone would flag {alarms}, at a false-alarm rate of {rate:g}."

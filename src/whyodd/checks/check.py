@@ -1,0 +1,91 @@
+"""What a check is: it is fitted to cells, gives evidence on them, and says what it expected."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import jax
+import numpy as np
+
+from whyodd.checks.training import Training
+from whyodd.columns import Cells
+from whyodd.context.usual import Ranges, Usual
+
+CLEAR = 4.0  # nats that leave no doubt about a cell
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A reason to flag rows. The combiner turns it into a false-alarm rate."""
+
+    name: str = field(metadata={"static": True})  # saved models know it by this
+    values: np.ndarray  # (rows,), higher is odder
+    # Its part of the false alarms. A broken rule has 1, and comes on top of them.
+    share: float = field(default=1.0, metadata={"static": True})
+    # If each value is the largest of so many chances in nats, it speaks for itself. With 0, only
+    # the fitted rows can say how high a clean row gets.
+    tests: int = field(default=0, metadata={"static": True})
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What one check has against some rows. It gives the parts that it has."""
+
+    cells: np.ndarray | None = None  # (columns, rows): nats beyond what chance gives any row
+    signals: tuple[Signal, ...] = ()
+    # These three only rank rows, and are (rows,).
+    distance: np.ndarray | None = None  # from the crowd, as a logarithm
+    conflict: np.ndarray | None = None  # among the row's cells, in nats
+    rarity: np.ndarray | None = None  # of all its values together, in nats
+    # A published method's own measure, on no common scale.
+    row_errors: np.ndarray | None = None
+    cell_errors: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Evidence":
+        return jax.tree.map(lambda array: array[..., rows], self)
+
+    def joined(self, other: "Evidence") -> "Evidence":
+        return jax.tree.map(lambda *arrays: np.concatenate(arrays, -1), self, other)
+
+
+class Expectation(NamedTuple):
+    """What should have stood in a cell."""
+
+    ranges: Ranges = ()
+    given: tuple[int, ...] = ()  # the columns that it rests on
+    words: str | None = None  # where no range says it: "a number"
+
+
+class Check(ABC):
+    """A frozen dataclass. Columns are positions in `schema.used`."""
+
+    @classmethod
+    def fit(cls, training: Training) -> Self | None:
+        """None if the table gives it nothing to check."""
+        raise NotImplementedError(f"{cls.__name__} needs settings, so its detector fits it")
+
+    @abstractmethod
+    def assess(self, cells: Cells) -> Evidence: ...
+
+    def assess_held_out(self, training: Training) -> Evidence:
+        """On `training.held_out`, as if those rows were new."""
+        return self.assess(training.held_out)
+
+    def errors(self, cells: Cells, evidence: Evidence) -> np.ndarray | None:
+        """For a check that judges whole rows: where in them (columns, rows) their error lies."""
+        return evidence.cell_errors
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        """For each (column, row) in `places`. None where it has nothing true to say."""
+        return [None] * len(places)
+
+    def dependencies(self) -> list[tuple[int, int]]:
+        """Pairs of a column and one that it is rebuilt from, closest first."""
+        return []
+
+
+def beyond_chance(nats: np.ndarray, tests: int) -> np.ndarray:
+    """Some cell of a row is always rare, and the more so the more cells it has."""
+    return np.maximum(nats - np.float32(np.log(tests) + 1), 0)

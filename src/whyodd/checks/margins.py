@@ -1,0 +1,101 @@
+"""Each column alone: how rare a cell's value is, whatever the rest of its row holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance
+from whyodd.checks.training import Training
+from whyodd.columns import Cells, Column
+from whyodd.context.usual import Usual
+from whyodd.distributions.curves import Curves
+from whyodd.distributions.groups import Grouping, Sample, sort_out
+from whyodd.networks.shapes import in_chunks, padded_columns, present
+
+RARE = 7.0  # nats that one value may add to its row's rarity; more makes it an extreme
+MOST_NOTES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Margins(Check):
+    curves: Curves
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        samples = {
+            place: sample_of(training, place, training.values[place], column.step, column.zero)
+            for place, column in enumerate(training.columns)
+            if column.is_number and np.isfinite(training.ordered[place, 0])
+        }
+        groupings = sort_out(samples, training.trusted)
+        curves = Curves.fit(len(training.values), groupings)
+        for place, column in enumerate(training.columns):
+            if column.is_category:
+                curves.by_level[place] = True
+                curves.nats[place] = _level_nats(np.array(column.counts), curves.nats.shape[1])
+        if not training.trusted:
+            training.notes.extend(_far_groups(training.columns, groupings, len(training.cells)))
+        return cls(curves)
+
+    def assess(self, cells: Cells) -> Evidence:
+        width = len(cells.values)
+        nats, extreme, total = in_chunks(rarity, self.curves, padded_columns(cells.values))
+        signals = Signal("extreme", extreme, 0.5, tests=width), Signal("rarity", total, 0.05)
+        return Evidence(beyond_chance(nats[:width], width), signals, rarity=total)
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        found = (usual.instead_of(c, cells.values[c, row], is_extreme=True) for c, row in places)
+        return [Expectation(ranges) if ranges else None for ranges in found]
+
+
+def rarity(curves: Curves, values: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Each cell's nats, and each row's most and its total."""
+    nats = curves(values)
+    return nats, nats.max(0), jnp.minimum(nats, RARE).sum(0)
+
+
+def sample_of(
+    training: Training,
+    column: int,
+    measures: np.ndarray,
+    step: float,
+    zero: float = np.nan,
+    least_width: float = 0.0,
+) -> Sample:
+    """A column's values, or something else that `measures` each of its training cells."""
+
+    def is_segment(low: float, high: float) -> bool:
+        return training.is_segment(column, (measures >= low) & (measures <= high))
+
+    return Sample(present(np.sort(measures)), step, zero, is_segment, least_width)
+
+
+def _level_nats(counts: np.ndarray, knots: int) -> np.ndarray:
+    """From the share of rows whose level is as rare or rarer. The last knot stands for the rest."""
+    named = counts[:-1]
+    rarer = np.cumsum(counts[::-1])[::-1]
+    as_rare = np.append(rarer[np.searchsorted(-named, -named)], counts[-1])
+    nats = np.log((counts.sum() + 0.5) / (as_rare + 0.5))
+    return nats[np.minimum(np.arange(knots), len(nats) - 1)]
+
+
+def _far_groups(
+    columns: tuple[Column, ...], groupings: Mapping[int, Grouping], rows: int
+) -> list[str]:
+    notes = []
+    for place, grouping in groupings.items():
+        for group in grouping.far:
+            column, inner = columns[place], len(group.values) // 4
+            values = column.format_range(*group.values[[inner, -1 - inner]])
+            notes.append(
+                f"In {column.name!r}, {100 * len(group.values) / rows:.2g}% of rows lie far from "
+                f"the rest, {'at' if group.is_steady else 'around'} {values}. "
+                "They are taken as normal."
+            )
+    if len(notes) > MOST_NOTES + 1:
+        notes[MOST_NOTES:] = [f"So are {len(notes) - MOST_NOTES:,} more far groups."]
+    return notes

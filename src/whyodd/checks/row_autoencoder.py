@@ -1,0 +1,94 @@
+"""Rows that lie far from the crowd. See `networks.prototypes`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from whyodd.checks.check import Check, Evidence
+from whyodd.checks.training import STRUCTURE_ROWS, Training
+from whyodd.columns import Cells
+from whyodd.networks import folds, prototypes
+from whyodd.networks.features import Features
+from whyodd.networks.prototypes import COARSE, FINE, Prototypes
+from whyodd.networks.shapes import in_chunks, padded_columns
+from whyodd.networks.whitening import Whitening
+
+
+class Crowd(NamedTuple):
+    """Where the normal rows lie. Trusted ones are followed in a whitened view too."""
+
+    features: Features
+    prototypes: Prototypes
+    whitening: Whitening | None = None
+    whitened: Prototypes | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class RowAutoencoder(Check):
+    crowd: Crowd
+    typical: float = 1.0  # a row's distance
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        values = training.values[:, :STRUCTURE_ROWS]
+        features = Features.fit(training.ordered, training.levels, training.drifts)
+        crowd = (_followed if training.trusted else _trimmed)(features, values, training.rng)
+        return cls(crowd, float(np.median(in_chunks(_distance, crowd, values))) + 0.1)
+
+    def assess(self, cells: Cells) -> Evidence:
+        return self._evidence(in_chunks(_distance, self.crowd, padded_columns(cells.values)))
+
+    def assess_held_out(self, training: Training) -> Evidence:
+        masks = training.train_masks
+        if not training.trusted or len(masks) == 1:
+            return self.assess(training.held_out)
+
+        # Fine prototypes flatter their own rows, so each fold gets some that are blind to it.
+        def measure(fold: int, part: np.ndarray) -> np.ndarray:
+            others = training.values[:, masks[fold]][:, :STRUCTURE_ROWS]
+            return in_chunks(_distance, _followed(self.crowd.features, others, training.rng), part)
+
+        return self._evidence(folds.by_fold(measure, training.values, len(masks)))
+
+    def errors(self, cells: Cells, evidence: Evidence) -> np.ndarray:
+        by_feature = in_chunks(_errors, self.crowd, padded_columns(cells.values))
+        starts = np.unique(self.crowd.features.column, return_index=True)[1]
+        errors = np.add.reduceat(by_feature, starts)[: len(cells.values)]
+        assert evidence.distance is not None
+        # A fraction of a nat in all, so that it only decides where no other check objects.
+        return errors / (errors.sum(0) + np.float32(1e-12)) * np.logaddexp(0, evidence.distance) / 3
+
+    def _evidence(self, distances: np.ndarray) -> Evidence:
+        return Evidence(distance=np.log(distances / np.float32(self.typical) + np.float32(0.1)))
+
+
+def _trimmed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Crowd:
+    """Only the thick of the table is learned, so that a cluster of outliers is not."""
+    points = features.encode(values, np)
+    inside = prototypes.crowd(points, rng)
+    emphasis = prototypes.emphasis(points, inside)
+    features = features._replace(weight=features.weight * emphasis)
+    return Crowd(features, Prototypes.fit(points[:, inside] * emphasis, COARSE, rng))
+
+
+def _followed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Crowd:
+    points = features.encode(values, np)
+    whitening = Whitening.fit(points, rng)
+    plain, whitened = (Prototypes.fit(p, FINE, rng) for p in (points, whitening.apply(points, np)))
+    return Crowd(features, plain, whitening, whitened)
+
+
+def _distance(crowd: Crowd, values: jax.Array) -> jax.Array:
+    points = crowd.features.encode(values, jnp)
+    distance = crowd.prototypes.distance(points) + 0.01
+    if crowd.whitening is None or crowd.whitened is None:
+        return distance
+    whitened = crowd.whitened.distance(crowd.whitening.apply(points, jnp)) + 0.01
+    return distance ** (2 / 3) * whitened ** (1 / 3)
+
+
+def _errors(crowd: Crowd, values: jax.Array) -> jax.Array:
+    return crowd.prototypes.errors(crowd.features.encode(values, jnp))

@@ -1,0 +1,135 @@
+"""Cells that break a rule which the rest of their column keeps: it is filled, it is not negative.
+
+Here counting is exact, and a network is not. The counts are of the whole table.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from whyodd.checks.check import Check, Evidence, Expectation, Signal
+from whyodd.checks.training import Training
+from whyodd.columns import Cells, Column, Kind, State
+from whyodd.context.usual import Usual
+from whyodd.thresholds import HABIT, SELDOM
+
+IMPOSSIBLE = 745.0  # nats, past the smallest chance that a float can hold: flagged at any rate
+_WANTED = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.TIME: "a time"}
+
+
+@dataclass(frozen=True, eq=False)
+class Rules(Check):
+    """Each array is (columns,), and holds the nats for breaking a rule; 0 where there is none."""
+
+    garbled: np.ndarray  # text among numbers or dates, or an infinity
+    blank: np.ndarray
+    new: float  # a level never seen in a column with few, or a change in a constant
+    exception: np.ndarray  # in a column of a few frequent values: any above `last`, or below 0
+    last: np.ndarray
+    negative: np.ndarray  # a value below `floor`
+    floor: np.ndarray
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        census, columns, rows = training.census, training.columns, training.census.rows
+
+        def worth(breaks: np.ndarray, most: float) -> np.ndarray:
+            nats = rule_nats(breaks, rows, 0 if training.trusted else most)
+            return nats.astype(np.float32)
+
+        exceptions = np.array(
+            [_exceptions(*pair, rows) for pair in zip(columns, census.off_centre, strict=True)]
+        )
+        floor = np.array(
+            [
+                _floor(*each, rows)
+                for each in zip(columns, training.ordered, census.negative, strict=False)
+            ]
+        )
+        return cls(
+            garbled=np.float32(IMPOSSIBLE) * (census.garbled < HABIT * rows),
+            blank=worth(census.blank, SELDOM * rows),
+            new=float(rule_nats(np.zeros(1), rows, 0)[0]),
+            # Rare values are also how counts and categories thin out, so these must be rarer still.
+            exception=worth(exceptions, max(SELDOM**2 * 2.5 * rows, rows >= 100)),
+            last=np.array([max(len(column.levels) - 1, 0) for column in columns], np.float32),
+            negative=worth(
+                np.where(np.isnan(floor), np.inf, census.negative), max(SELDOM * rows, 1)
+            ),
+            floor=np.nan_to_num(floor).astype(np.float32),
+        )
+
+    def assess(self, cells: Cells) -> Evidence:
+        values, states = cells.values, cells.states
+        nats = (values < self.floor[:, None]) * self.negative[:, None]
+        for column in np.flatnonzero(self.exception):
+            outside = (values[column] < 0) | (values[column] > self.last[column])
+            nats[column, outside] = np.maximum(nats[column, outside], self.exception[column])
+        for column in np.flatnonzero(states.any(1)):
+            by_state = np.zeros(len(State), np.float32)
+            by_state[[State.UNREADABLE, State.INFINITE]] = self.garbled[column]
+            by_state[[State.NEW, State.CHANGED]] = self.new
+            by_state[State.MISSING] = self.blank[column]
+            nats[column] = np.maximum(nats[column], by_state[states[column]])
+        return Evidence(nats, (Signal("rule", nats.max(0), tests=1),))
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        return [
+            self._expect(column, cells.values[column, row], cells.states[column, row], usual)
+            for column, row in places
+        ]
+
+    def _expect(self, place: int, value: float, state: int, usual: Usual) -> Expectation | None:
+        column = usual.columns[place]
+        if state == State.MISSING:
+            return Expectation(words="a value, as the column is otherwise filled")
+        if state == State.INFINITE:
+            return Expectation(words="a finite number")
+        if state == State.UNREADABLE:
+            return Expectation(words=_WANTED.get(column.kind, column.format(0)))
+        if column.is_category:
+            levels = tuple((float(level),) * 2 for level in range(len(column.levels)))
+            return Expectation(levels, words=None if levels else "a known value")
+        if state == State.CHANGED or self.exception[place]:
+            return Expectation(words=column.format(0))
+        ranges = usual.instead_of(place, value, is_extreme=True)
+        return Expectation(ranges, words=None if ranges else "no negative value")
+
+
+def rule_nats(breaks: np.ndarray, rows: int, most: float) -> np.ndarray:
+    """What it is worth to break each of some like rules, which so many of the `rows` broke.
+
+    A rule holds if at most `most` rows break it, together with the rules that are about as strict.
+    So blanks that are strewn over all columns are no findings. The chance of a break counts twice:
+    once that a row has one, and once that the rule is only an accident.
+    """
+    ordered = np.sort(breaks)
+    first, last = (np.searchsorted(ordered, breaks * n, "right") for n in (1 / 3, 3))
+    running = np.append(0, np.cumsum(np.minimum(ordered, rows)))
+    holds = (breaks <= most) & (running[last] - running[first] <= most)
+    return 2 * np.log(rows / np.clip(breaks, 0.25, rows)) * holds
+
+
+def _exceptions(column: Column, off_centre: int, rows: int) -> float:
+    """The rows that lie outside a column's few frequent values; infinite if it has no such."""
+    if column.is_category and column.levels:
+        *named, rare = column.counts
+        return rare if 0 < 20 * rare <= named[-1] else np.inf
+    return off_centre if column.is_number and 0 < 20 * off_centre <= rows else np.inf
+
+
+def _floor(column: Column, ordered: np.ndarray, negative: int, rows: int) -> float:
+    """Below what a value is a slip of the sign; NaN if the column has no sign to keep."""
+    zero = column.zero - max(column.step / 2, 1e-6 * abs(column.zero))
+    values = ordered[ordered >= zero]
+    if not len(values):
+        return np.nan
+    least, low, middle, high = values[
+        (np.array([SELDOM, 0.16, 0.5, 0.84]) * len(values)).astype(int)
+    ]
+    # A bell may reach just past zero by chance. There, the sign counts only if the size fits.
+    spills = rows * ndtr((zero - middle) / max(middle - low, high - middle, 1e-30))
+    has_wall = least - zero <= 2 * column.step or spills > 4 * negative + 4
+    return zero if has_wall else min(2 * column.zero - least + column.step / 2, zero)

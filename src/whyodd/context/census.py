@@ -1,0 +1,77 @@
+"""Counts over a whole table. A sample would miss rare cells, and a different few with each seed."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from whyodd.columns import Cells, Column, Kind, Schema, State
+from whyodd.columns.categories import CategoryColumn, fit_category, merge_spellings
+from whyodd.columns.spelling import cell_list, spell
+from whyodd.context.drift import fingerprints
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """Each count has one entry for each used column. Those of several batches add up."""
+
+    rows: int
+    blank: np.ndarray
+    garbled: np.ndarray  # text among numbers, and infinities
+    negative: np.ndarray
+    off_centre: np.ndarray  # readings other than the median
+    strays: np.ndarray  # fingerprints of the rows that lie outside the table's own period
+    spellings: dict[str, pl.DataFrame]  # for each category: `cell`, and its `rows`
+
+    @classmethod
+    def of(cls, schema: Schema, cells: Cells, with_levels: bool = True) -> Self:
+        states, values = cells.states, cells.values
+        zeros = np.array([[c.zero - max(c.step / 2, 1e-6 * abs(c.zero))] for c in schema.used])
+        strays = np.flatnonzero((states == State.OUT_OF_PERIOD).any(0))
+        categories = [c.name for c in schema.used if with_levels and isinstance(c, CategoryColumn)]
+        return cls(
+            len(cells),
+            _count(states == State.MISSING),
+            _count((states == State.UNREADABLE) | (states == State.INFINITE)),
+            _count(values < zeros.astype(np.float32)),
+            _count((np.abs(values) > 0) | (states == State.CHANGED)),
+            fingerprints(schema, cells.take(strays)),
+            {name: cells.text[name].alias("cell").value_counts(name="rows") for name in categories},
+        )
+
+    def __add__(self, other: Self) -> "Census":
+        return Census(
+            self.rows + other.rows,
+            self.blank + other.blank,
+            self.garbled + other.garbled,
+            self.negative + other.negative,
+            self.off_centre + other.off_centre,
+            np.append(self.strays, other.strays),
+            {name: _added(own, other.spellings[name]) for name, own in self.spellings.items()},
+        )
+
+    def corrected(self, schema: Schema) -> Schema:
+        """A schema that came from a sample, with the whole table's levels and constants."""
+        changes = dict(zip([column.name for column in schema.used], self.off_centre, strict=True))
+
+        def correct(column: Column) -> Column:
+            if column.name in self.spellings:
+                counts = self.spellings[column.name]
+                pairs = zip(map(spell, cell_list(counts["cell"])), counts["rows"], strict=True)
+                ranked = sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
+                levels = merge_spellings(ranked, column.missing)
+                return fit_category(column.name, levels, column.missing)
+            if column.kind is Kind.CONSTANT and changes[column.name]:
+                return replace(column, kind=Kind.NUMBER)
+            return column
+
+        return replace(schema, columns=tuple(map(correct, schema.columns)))
+
+
+def _count(cells: np.ndarray) -> np.ndarray:
+    return np.array([np.count_nonzero(column) for column in cells])
+
+
+def _added(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([first, second], how="vertical_relaxed").group_by("cell").sum()

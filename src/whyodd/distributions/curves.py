@@ -1,0 +1,86 @@
+"""For each column, a table from a value to its rarity in nats.
+
+One form serves any spread of values, with gaps and several groups, and costs one look-up a cell.
+The table's knots are close together near a column's centre, and ever farther apart outwards.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from whyodd.distributions.groups import NEAR, Grouping
+from whyodd.distributions.scales import Group, signed_log
+from whyodd.distributions.tails import shared_prior
+
+HALF = 255  # knots on either side of the centre
+_BEND = 3  # half of the knots lie within e**3 units of the centre
+
+
+class Curves(NamedTuple):
+    """`nats` is (columns, knots), and the rest are (columns, 1)."""
+
+    zero: np.ndarray  # with `knee`, the column's `Scale`
+    knee: np.ndarray
+    centre: np.ndarray  # on that scale
+    unit: np.ndarray
+    by_level: np.ndarray  # whether the column is a category, with a knot for each level
+    nats: np.ndarray
+
+    @classmethod
+    def fit(cls, width: int, groupings: Mapping[int, Grouping]) -> Self:
+        """A column without a grouping gets no nats for any value."""
+        zero, knee, centre, unit = np.zeros((4, width, 1), np.float32)
+        nats, unit[:] = np.zeros((width, 2 * HALF + 1), np.float32), 1
+        every_group = [group for grouping in groupings.values() for group in grouping.groups]
+        prior = shared_prior([tail for group in every_group for tail in group.tails])
+        for column, (scale, groups, _, spread) in groupings.items():
+            # The knots serve the group that has most to resolve.
+            widest = max(groups, key=lambda group: sum(len(t.distances) for t in group.tails))
+            zero[column], knee[column] = np.nan_to_num(scale.zero), scale.knee
+            centre[column] = scale.apply(np.array(widest.centre))
+            unit[column] = max(tail.unit for tail in widest.tails)
+            knots = centre[column] + unit[column] * knot_offsets()
+            slack = NEAR * min(spread, 10 * unit[column, 0])
+            counts = [_as_far_out(g, knots, slack, prior, g is widest) for g in groups]
+            nats[column] = np.log(sum(len(group.values) for group in groups) / np.max(counts, 0))
+        return cls(zero, knee, centre, unit, np.zeros((width, 1), bool), nats)
+
+    def __call__(self, values: jax.Array) -> jax.Array:
+        """(columns, rows) -> nats of the same shape; 0 for NaN."""
+        in_logs = signed_log(values - self.zero, self.knee, jnp)
+        stretched = signed_log(
+            jnp.where(self.knee > 0, in_logs, values) - self.centre, self.unit, jnp
+        )
+        places = HALF + HALF * stretched / (jnp.abs(stretched) + _BEND)
+        places = jnp.minimum(jnp.where(self.by_level, values, places), 2 * HALF)
+        below = jnp.clip(jnp.nan_to_num(places), 0, 2 * HALF - 1).astype(jnp.int32)
+        low, high = (jnp.take_along_axis(self.nats, below + n, 1, mode="clip") for n in (0, 1))
+        return jnp.where(places >= 0, low + (places - below) * (high - low), 0)
+
+
+def knot_offsets() -> np.ndarray:
+    """How many units each knot lies from the centre."""
+    shares = np.clip(np.arange(-HALF, HALF + 1) / HALF, -0.95, 0.95)
+    return np.sign(shares) * np.expm1(_BEND * np.abs(shares) / (1 - np.abs(shares)))
+
+
+def _as_far_out(
+    group: Group, places: np.ndarray, slack: float, prior: np.ndarray, is_widest: bool
+) -> np.ndarray:
+    """How many of a group's values lie as far from its centre as each knot, on either side."""
+    # No shape fits every column, and what rows have nearly reached is never rarer than they make
+    # it. That must hold between the knots too, so each stands in for its inner neighbour.
+    before, after = np.append(places[0], places[:-1]), np.append(places[1:], places[-1])
+    middle = group.scale.apply(np.array(group.centre))
+    moved = np.clip(middle, np.minimum(before, places - slack), np.maximum(after, places + slack))
+    knots, inner = group.scale.undo(places), group.scale.undo(moved)
+    own = knots if is_widest else inner
+    counts = np.empty(len(knots))
+    for tail, side in zip(group.tails, (knots < group.centre, knots >= group.centre), strict=True):
+        expected = tail.expected_beyond(group.scale.distances(own[side], group.centre, 1), prior)
+        seen = tail.seen_beyond(group.scale.distances(inner[side], group.centre, 1))
+        counts[side] = np.minimum(2 * np.maximum(expected, seen), len(group.values))
+    return np.where(moved == middle, len(group.values), counts)

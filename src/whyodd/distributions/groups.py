@@ -1,0 +1,150 @@
+"""Sorts each column's values into its own groups, and the outliers.
+
+Values past a gap are outliers, however many share the error. But a far group is the column's own
+if it is a segment, as the large amounts of an enterprise plan are, or if it is too large to be
+an accident and is no slip of the unit.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from whyodd.distributions.scales import Group, Scale
+from whyodd.distributions.slips import unit_slips
+from whyodd.distributions.tails import GAP, shared_prior
+from whyodd.thresholds import COMMON_ROWS, HABIT
+
+NEAR = 1 / 8  # of a column's width. So small a gap makes no value odd
+
+
+class Sample(NamedTuple):
+    """Some of one column's values."""
+
+    ordered: np.ndarray  # finite, and one at least
+    step: float
+    zero: float  # as in `Scale`
+    # Whether something else in the table accounts for the values from a low to a high one.
+    is_segment: Callable[[float, float], bool]
+    least_width: float = 0.0  # to measure gaps by, if the values' own width is less
+    habit: float = HABIT  # the share that makes a far group the column's own
+    of_logs: bool = False  # as in `Scale`
+
+
+class Grouping(NamedTuple):
+    """A column's values without its outliers."""
+
+    scale: Scale
+    groups: list[Group]  # the main one first
+    far: list[Group]  # those among them that a wide gap parts from the rest
+    width: float  # of the middle 80% of the values, on the scale
+
+
+def sort_out(samples: Mapping[int, Sample], trusted: bool) -> dict[int, Grouping]:
+    """If the values are `trusted`, none of them is an outlier."""
+    wholes = {}
+    for column, sample in samples.items():
+        values = sample.ordered.astype(np.float64)
+        values = values if trusted else _without_slips(values, sample)
+        wholes[column] = Scale.of(values, sample.step, sample.zero, sample.of_logs).group(values)
+    prior = shared_prior([tail for whole in wholes.values() for tail in whole.tails])
+    groupings = {
+        column: Grouping(whole.scale, [], [], _width(whole.places))
+        for column, whole in wholes.items()
+    }
+    for column, whole in wholes.items():
+        _Sorter(samples[column], whole, groupings[column], prior, trusted).add(whole)
+    return groupings
+
+
+def _without_slips(values: np.ndarray, sample: Sample) -> np.ndarray:
+    slipped = np.zeros(len(values), bool)
+    for copy in unit_slips(values, sample.zero):
+        slipped |= copy & (not sample.is_segment(*values[copy][[0, -1]]))
+    return values[~slipped]
+
+
+@dataclass(frozen=True)
+class _Sorter:
+    sample: Sample
+    whole: Group
+    grouping: Grouping
+    prior: np.ndarray
+    trusted: bool
+
+    def add(self, group: Group, is_far: bool = False) -> Group:
+        """Take in `group` as the column's own, less its outliers. Returns its main part."""
+        scale, size, beyond = group.scale, len(group.values), []
+        while (main := self._main_part(group, is_far)) != (0, len(values := group.values)):
+            beyond += [values[: main[0]], values[main[1] :]]
+            group = scale.group(values[main[0] : main[1]])
+        self.grouping.groups.append(group)
+        for values in filter(len, beyond):
+            gap, is_common = self._gap(values), len(values) >= COMMON_ROWS
+            # The more rows lie past a gap, the wider it must be to make them all outliers.
+            is_near = gap < max(2 * min(len(values) / len(self.whole.values) / HABIT, 1), NEAR)
+            if is_common and self._is_expected(values, group):
+                self.add(scale.group(values), is_far)
+            elif is_near or self.trusted or (is_common and self._is_own(values, size)):
+                part = self.add(scale.group(values), is_far or not is_near)
+                if gap > 1 / 2 and len(part.values) >= COMMON_ROWS:
+                    self.grouping.far.append(part)
+        return group
+
+    def _gap(self, values: np.ndarray) -> float:
+        """What parts some values from the bulk of their column, in widths of all the others."""
+        places, own = self.whole.places, self.whole.scale.apply(values)
+        start, end = np.searchsorted(places, own[0]), np.searchsorted(places, own[-1], "right")
+        others = np.delete(places, slice(start, end))
+        inner = own[[len(own) // 4, -1 - len(own) // 4]]
+        gap = np.abs(places[[n for n in (start - 1, end) if 0 <= n < len(places)], None] - inner)
+        # Outliers that lie even farther out are no company.
+        gap = gap[0 if own[0] > places[len(places) // 2] else -1].min()
+        return float(gap / max(_width(others), self.sample.least_width, 1e-30))
+
+    def _is_expected(self, values: np.ndarray, main: Group) -> bool:
+        """Whether a gap says nothing: "none" beside amounts, or a steady column's other value."""
+        scale, far = main.scale, values[len(values) // 2]
+        if scale.knee and far < scale.zero + scale.step / 2:
+            return True
+        # Only the size of a steady value says what is far from it, and only if it is an amount.
+        size = main.centre - scale.zero
+        is_amount = size > scale.step / 2 and self.sample.step > 0
+        return main.is_steady and not (is_amount and abs(far - main.centre) > 10 * size)
+
+    def _is_own(self, values: np.ndarray, among: int) -> bool:
+        return len(values) >= self.sample.habit * among or self.sample.is_segment(
+            values[0], values[-1]
+        )
+
+    def _main_part(self, group: Group, is_far: bool) -> tuple[int, int]:
+        """The start and the end of the values that go with the median."""
+        size, (lower, upper) = len(group.values), group.tails
+        low, high = len(lower.distances), size - len(upper.distances)
+        if group.is_steady:
+            # The other values, if there are enough of them, have a spread of their own.
+            least = 1 if is_far else COMMON_ROWS
+            if max(low, size - high) >= least:
+                return low if low >= least else 0, high if size - high >= least else size
+        elif cut := _wide_gap(group):
+            return (0, cut) if 2 * cut >= size else (cut, size)
+        return low - lower.own_count(self.prior), high + upper.own_count(self.prior)
+
+
+def _width(ordered: np.ndarray) -> float:
+    return float(ordered[-1 - len(ordered) // 10] - ordered[len(ordered) // 10])
+
+
+def _wide_gap(group: Group) -> int:
+    """Where two large groups part, or 0. Neither is a tail of the other, as it may be as large."""
+    values = group.values
+    edge = max(int(HABIT * len(values)), COMMON_ROWS)
+    if len(values) < 2 * edge:
+        return 0
+    places = group.places
+    gaps = np.diff(places)[edge - 1 : len(values) - edge]
+    cut = edge + int(gaps.argmax())
+    width = _width(max(places[:cut], places[cut:], key=len))
+    skips = values[cut] - values[cut - 1] > 2.5 * group.scale.step
+    return cut if skips and gaps.max() > GAP * width else 0

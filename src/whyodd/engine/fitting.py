@@ -1,0 +1,84 @@
+"""From a table to a model."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from whyodd.checks import DEFAULT
+from whyodd.checks.check import Check
+from whyodd.checks.rules import Rules
+from whyodd.checks.training import Training
+from whyodd.columns import Cells, Schema
+from whyodd.context.census import Census
+from whyodd.context.drift import find_growth, with_strays_judged
+from whyodd.context.usual import Usual
+from whyodd.engine.model import Model, threshold_of
+from whyodd.engine.options import Options
+from whyodd.engine.tables import Rows, Slice
+from whyodd.scoring.combiner import Combiner
+from whyodd.settings import seed_of
+
+LONG = 10_000  # rows. A shorter table cannot spare any to calibrate on, and is fitted in folds
+
+
+class Published(NamedTuple):
+    """A published method, which takes the place of all the default's checks but the rules."""
+
+    name: str
+    fit: Callable[[Training], Check]
+
+
+def fit(
+    table: Rows, options: Options, published: Published | None = None, sample: Slice | None = None
+) -> Model:
+    """`sample` is the table's for this seed, if the caller has drawn it already."""
+    threshold, seed = threshold_of(options.false_alarms), seed_of(options.random_state)
+    frame = (sample or table.sample(seed)).frame
+    inferred = Schema.infer(frame, options.hints)
+    cells = inferred.parse(frame)
+    schema, unrelated = find_growth(inferred, cells)
+    schema, census, cells = _counted(
+        table, schema, cells if schema is inferred else schema.parse(frame)
+    )
+
+    rng, rows = np.random.default_rng([seed, 1]), len(cells)
+    learned = held_out = cells = cells.take(rng.permutation(rows))
+    if spare := rows // 4 * options.trusted if published else 2 * rows // 5 * (rows > LONG):
+        learned, held_out = cells.take(slice(spare, None)), cells.take(slice(spare))
+    training = Training(schema, learned, held_out, census, options.trusted, rng, settled=unrelated)
+    fits = [Rules.fit, published.fit] if published else [kind.fit for kind in DEFAULT]
+    checks = tuple(check for fit in fits if (check := fit(training)))
+
+    evidence = [check.assess_held_out(training) for check in checks]
+    combiner = Combiner.fit(evidence, options.trusted)
+    flagged = combiner(evidence) > threshold
+    return Model(
+        method=published.name if published else "default",
+        parameters={field.name: getattr(options, field.name) for field in fields(options)},
+        schema=replace(schema, remarks=tuple(training.notes)),
+        has_names=table.is_named,
+        checks=checks,
+        combiner=combiner,
+        quantiles=Usual.fit(schema.used, held_out.values[:, ~flagged]).quantiles,
+        strays=np.unique(census.strays),
+        rows=rows,
+        flagged_share=float(flagged.mean()),
+    )
+
+
+def _counted(table: Rows, schema: Schema, sample: Cells) -> tuple[Schema, Census, Cells]:
+    """Kinds and scales came from the sample. Counts come from the whole table."""
+    if len(sample) < len(table):
+        census = table.total(partial(_census, schema))
+        schema = census.corrected(schema)
+        sample = schema.parse(sample.text)
+    else:
+        census = Census.of(schema, sample, with_levels=False)
+    return schema, census, with_strays_judged(schema, sample, census.strays)
+
+
+def _census(schema: Schema, part: Slice) -> Census:
+    return Census.of(schema, schema.parse(part.frame))

@@ -1,0 +1,82 @@
+"""Finds the columns that a model was fitted on in a later table."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from whyodd.columns import Schema, find_column
+from whyodd.columns.hints import listing, nearest_name
+from whyodd.engine.tables import Table
+from whyodd.errors import ColumnError
+
+log = logging.getLogger("whyodd")
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What became of the columns since the fit."""
+
+    rename: Mapping[str, str] = field(default_factory=dict)  # a new name -> the fitted one
+    without: Sequence[str] = ()  # columns that are gone, or are not to be judged
+    label: str | None = None  # a further column that is known not to be the model's
+
+    def dropped(self, schema: Schema) -> list[str]:
+        return [
+            find_column(name, [column.name for column in schema.columns]) for name in self.without
+        ]
+
+
+def match(table: Table, schema: Schema, by_name: bool, changes: Changes) -> Table:
+    """`table` with its columns under their fitted names.
+
+    They match by position if either table has no names. Letter case and spacing do not count.
+    """
+    dropped = changes.dropped(schema)
+    fitted = [column.name for column in schema.columns]
+    if not (table.is_named and (by_name or set(fitted) <= set(table.names))):
+        kept = (
+            fitted if len(table.names) == len(fitted) else [n for n in fitted if n not in dropped]
+        )
+        if len(table.names) != len(kept):
+            raise ColumnError(
+                f"X has {len(table.names)} features, but Detector is expecting {len(kept)} "
+                "features as input. Give the same columns as at fit, in the same order."
+            )
+        return table.renamed(kept)
+
+    renames = {
+        find_column(new, table.names): find_column(old, fitted)
+        for new, old in changes.rename.items()
+    }
+    names = [renames.get(name, name) for name in table.names]
+    if twice := [name for name in renames.values() if names.count(name) > 1]:
+        raise ColumnError(f"Two columns would be called {twice[0]!r}. Check --rename (rename=).")
+    names = _respelt(names, fitted)
+    known, present = {*fitted, changes.label}, {*names, *dropped}
+    extra = [name for name in names if name not in known]
+    if absent := [column.name for column in schema.used if column.name not in present]:
+        raise _lacking(absent, extra)
+    if extra:
+        log.warning("Ignoring %s, which the model was not fitted on.", listing(extra))
+    return table.renamed(names)
+
+
+def _respelt(names: list[str], fitted: list[str]) -> list[str]:
+    """`names`, with each absent fitted name in the place of its only other spelling."""
+    spellings: dict[str, tuple[list[str], list[str]]] = {}
+    for side, (own, others) in enumerate([(names, set(fitted)), (fitted, set(names))]):
+        for name in (name for name in own if name not in others):
+            key = "".join(name.casefold().replace("_", " ").split())
+            spellings.setdefault(key, ([], []))[side].append(name)
+    respelt = {new[0]: old[0] for new, old in spellings.values() if len(new) == len(old) == 1}
+    return [respelt.get(name, name) for name in names]
+
+
+def _lacking(absent: list[str], extra: list[str]) -> ColumnError:
+    old = absent[0]
+    new = nearest_name(old, extra) or (extra[0] if len(extra) == len(absent) == 1 else "NEW")
+    return ColumnError(
+        f"The table lacks {listing(absent)}, which the model was fitted on. "
+        f'If it has a new name, give --rename "{new}={old}" (rename={{{new!r}: {old!r}}}). '
+        f'If it is gone, give --without "{old}" (without=[{old!r}]).'
+    )

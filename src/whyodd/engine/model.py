@@ -1,0 +1,96 @@
+"""A fitted model: all that is needed to judge rows, and all that a model file holds."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from whyodd.checks.check import Check
+from whyodd.columns import Cells, Schema
+from whyodd.context.drift import with_strays_judged
+from whyodd.context.usual import Usual
+from whyodd.engine.matching import Changes, match
+from whyodd.engine.tables import Slice, Table
+from whyodd.findings import Findings, describe_shift
+from whyodd.findings.tables import tabulate
+from whyodd.scoring.assessment import Assessment
+from whyodd.scoring.combiner import Combiner
+from whyodd.settings import amount
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Check)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    method: str
+    parameters: Mapping[str, Any]  # as they were at fit. Only `false_alarms` acts after it
+    schema: Schema
+    has_names: bool  # whether the fitted table had column names
+    checks: tuple[Check, ...]
+    combiner: Combiner
+    quantiles: np.ndarray  # see `Usual`
+    strays: np.ndarray  # see `context.drift`
+    rows: int  # that it was fitted on
+    flagged_share: float  # of those
+    changes: Changes = Changes()  # noqa: RUF009  # for the table at hand; they are not saved
+
+    @property
+    def false_alarms(self) -> float:
+        return self.parameters["false_alarms"]
+
+    @property
+    def threshold(self) -> float:
+        return threshold_of(self.false_alarms)
+
+    @property
+    def dependencies(self) -> dict[str, tuple[str, ...]]:
+        """For each column that has any, the columns that it is rebuilt from, closest first."""
+        names = [column.name for column in self.schema.used]
+        parents: dict[int, dict[int, None]] = {}
+        for child, parent in (pair for check in self.checks for pair in check.dependencies()):
+            parents.setdefault(child, {})[parent] = None
+        return {names[own]: tuple(names[p] for p in found) for own, found in parents.items()}
+
+    def check(self, kind: type[C]) -> C:
+        return next(check for check in self.checks if isinstance(check, kind))
+
+    def for_use(self, false_alarms: float | None, changes: Changes) -> "Model":
+        """The same model at another rate, or for a table whose columns have changed."""
+        rate = self.false_alarms if false_alarms is None else false_alarms
+        return replace(self, parameters={**self.parameters, "false_alarms": rate}, changes=changes)
+
+    def match(self, table: Table) -> Table:
+        """`table` with its columns under their fitted names, as the methods below need them."""
+        return match(table, self.schema, self.has_names, self.changes)
+
+    def parse(self, frame: pl.DataFrame) -> Cells:
+        cells = self.schema.parse(frame, without=self.changes.dropped(self.schema))
+        return with_strays_judged(self.schema, cells, self.strays)
+
+    def assess(self, frame: pl.DataFrame) -> Assessment:
+        cells = self.parse(frame)
+        evidence = tuple(check.assess(cells) for check in self.checks)
+        return Assessment(cells, self.checks, evidence, self.combiner(evidence))
+
+    def stream(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
+        """Assess each slice of a table once, and give what `then` makes of it."""
+        return table.map(lambda part: then(self.assess(part.frame), part))
+
+    def findings(
+        self, assessment: Assessment, *, all_rows: bool = False, keep_columns: bool = False
+    ) -> Findings:
+        usual = Usual(self.schema.used, self.quantiles)
+        options = {"all_rows": all_rows, "keep_columns": keep_columns}
+        return tabulate(self.schema, usual, assessment, self.threshold, **options)
+
+    def shift(self, flagged_cells: pl.DataFrame, rows: int) -> str | None:
+        """A note, if a table of `rows` rows is flagged far above the fitted rate."""
+        return describe_shift(flagged_cells, rows, max(self.flagged_share, self.false_alarms))
+
+
+def threshold_of(false_alarms: float) -> float:
+    """The score above which a row is flagged."""
+    return float(-np.log10(amount("false_alarms", false_alarms, below=1)))

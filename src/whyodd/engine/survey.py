@@ -1,0 +1,211 @@
+"""One pass through a table of any length, keeping only what people will read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from whyodd.columns import find_column, read_labels
+from whyodd.engine.model import Model
+from whyodd.engine.tables import Slice, Table
+from whyodd.errors import ColumnError
+from whyodd.findings import Findings, merge_patterns, summarise_patterns
+from whyodd.findings.tables import CELLS
+from whyodd.progress import track
+from whyodd.scoring.assessment import Assessment
+from whyodd.scoring.ranking import Ranking
+
+REPORT_ROWS = 500
+GROUPED_ROWS = 100_000  # flagged rows whose cells are held at once, to be grouped into patterns
+
+Sink = Callable[[pl.DataFrame], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What a model found in a whole table."""
+
+    table: Table
+    model: Model
+    scores: np.ndarray  # of every row
+    is_outlier: np.ndarray | None  # by the label
+    listed: Assessment  # of the oddest rows, oddest first
+    findings: Findings  # of those rows, each with a reason
+    patterns: pl.DataFrame  # see `summarise_patterns`
+    grouped: int  # the flagged rows that `patterns` covers: all, unless there are very many
+    shift: str | None
+
+    @cached_property
+    def flags(self) -> np.ndarray:
+        return self.scores > self.model.threshold
+
+    @property
+    def flagged(self) -> int:
+        return int(self.flags.sum())
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        if self.is_outlier is None or not self.is_outlier.any():
+            return None
+        return Ranking.of(self.scores, self.is_outlier)
+
+    @property
+    def ids(self) -> list[str] | None:
+        """The listed rows' ids, as they were typed."""
+        schema, text = self.model.schema, self.listed.cells.text
+        for column in schema.columns:
+            if column.name == schema.id and column.name in text:
+                return column.show(text[column.name])
+        return None
+
+
+def survey_table(
+    model: Model,
+    table: Table,
+    *,
+    top: int,
+    for_report: bool = False,
+    label: str | None = None,
+    normal: str | None = None,
+    out: Sink | None = None,
+    cells: Sink | None = None,
+    keep_columns: bool = False,
+) -> Survey:
+    """List the `top` oddest rows, and `for_report` further flagged rows up to `REPORT_ROWS`.
+
+    `out` is given the findings table and `cells` the odd cells, a part at a time.
+    """
+    if any(column.name == label for column in model.schema.used):
+        raise ColumnError(
+            f"The model learned from {label!r}, so that cannot be the label. "
+            "Fit again with --label (label=)."
+        )
+    table, grouper = model.match(table), _Grouper(model, cells)
+    most = max(top, REPORT_ROWS * for_report)
+
+    def examine(assessment: Assessment, part: Slice) -> _Examined:
+        found = None
+        if out:
+            found = model.findings(assessment, keep_columns=keep_columns)
+            found = found.renumbered(part.rows, part.lines)
+        elif grouper.wants_more and len(
+            rows := np.flatnonzero(assessment.scores > model.threshold)
+        ):
+            # A reason costs far more than a score, so only flagged rows get one.
+            found = model.findings(assessment.take(rows)).renumbered(part.rows[rows])
+        labels = (
+            _compact(part.frame[find_column(label, table.names)]) if label is not None else None
+        )
+        oddest = _Oddest(assessment, part.rows, part.lines).best(most)
+        return _Examined(assessment.scores, labels, found, oddest)
+
+    scores, labels, oddest, rows = [], list[pl.Series](), None, 0
+    for part in track(model.stream(table, examine), "Scoring", len(table) or None):
+        scores.append(part.scores)
+        labels += [] if part.labels is None else [part.labels]
+        oddest = oddest.joined(part.oddest).best(most) if oddest else part.oddest
+        rows += len(part.scores)
+        if part.findings:
+            grouper.add(part.findings.flagged_cells, rows)
+            if out:
+                out(part.findings.table)
+    grouper.flush(rows)
+
+    assert oddest
+    listed = oddest.best(max(top, int((oddest.assessment.scores > model.threshold).sum())))
+    return Survey(
+        table,
+        model,
+        np.concatenate(scores),
+        None if label is None else _outliers(pl.concat(labels), normal),
+        listed.assessment,
+        model.findings(listed.assessment, all_rows=True).renumbered(listed.rows, listed.lines),
+        grouper.patterns,
+        grouper.grouped,
+        grouper.shift,
+    )
+
+
+class _Oddest(NamedTuple):
+    """The highest-scoring rows so far."""
+
+    assessment: Assessment
+    rows: np.ndarray
+    lines: np.ndarray | None
+
+    def best(self, count: int) -> "_Oddest":
+        """Oddest first, and ties in file order."""
+        scores = self.assessment.scores
+        least = np.partition(scores, -count)[-count] if 0 < count < len(scores) else -np.inf
+        near = np.flatnonzero(scores >= least)
+        best = near[np.lexsort((self.rows[near], -scores[near]))][:count]
+        lines = None if self.lines is None else self.lines[best]
+        return _Oddest(self.assessment.take(best), self.rows[best], lines)
+
+    def joined(self, other: "_Oddest") -> "_Oddest":
+        lines = (
+            None
+            if self.lines is None or other.lines is None
+            else np.append(self.lines, other.lines)
+        )
+        return _Oddest(
+            self.assessment.joined(other.assessment), np.append(self.rows, other.rows), lines
+        )
+
+
+class _Examined(NamedTuple):
+    """What is kept of one slice."""
+
+    scores: np.ndarray
+    labels: pl.Series | None
+    findings: Findings | None
+    oddest: _Oddest
+
+    @property
+    def steps(self) -> int:
+        """For a progress bar."""
+        return len(self.scores)
+
+
+def _compact(labels: pl.Series) -> pl.Series:
+    return labels.cast(pl.Categorical) if labels.dtype == pl.String else labels
+
+
+def _outliers(labels: pl.Series, normal: str | None) -> np.ndarray:
+    """`read_labels` of the distinct values: of every row, it would take 25 bytes a row."""
+    values = labels.unique()
+    try:
+        odd = values.filter(read_labels(values, normal))
+    except ColumnError:
+        return read_labels(labels, normal)  # fails too, and names the right row
+    return labels.is_in(odd.implode()).to_numpy()
+
+
+class _Grouper:
+    """Groups flagged rows into patterns, `GROUPED_ROWS` at a time so that memory is bounded."""
+
+    def __init__(self, model: Model, sink: Sink | None) -> None:
+        self.model, self.sink = model, sink
+        self.held = pl.DataFrame(schema=CELLS)
+        self.patterns, self.grouped = pl.DataFrame(), 0  # these describe the first group
+        self.shift: str | None = None
+
+    @property
+    def wants_more(self) -> bool:
+        return bool(self.sink) or not self.grouped
+
+    def add(self, cells: pl.DataFrame, rows_so_far: int) -> None:
+        self.held = pl.concat([self.held, cells])
+        if self.held["row"].n_unique() >= GROUPED_ROWS:
+            self.flush(rows_so_far)
+
+    def flush(self, rows_so_far: int) -> None:
+        cells, self.held = merge_patterns(self.held), self.held.clear()
+        if self.sink:
+            self.sink(cells)
+        if not self.grouped:
+            self.patterns, self.grouped = summarise_patterns(cells), cells["row"].n_unique()
+            self.shift = self.model.shift(cells, rows_so_far)

@@ -1,0 +1,165 @@
+"""Any table, in a file or in memory: sampled, gone through in slices, and answered in kind."""
+
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from functools import reduce
+from operator import add
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from whyodd.columns import as_frame
+from whyodd.errors import ColumnError
+from whyodd.files import Source
+from whyodd.files.source import detached
+from whyodd.threads import in_parallel, refuse_if_forked
+
+T = TypeVar("T")
+SLICE_CELLS = 1 << 20
+SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 20_000_000
+MOST_COLUMNS = 10_000
+
+
+class Slice(NamedTuple):
+    """Some rows of a table."""
+
+    frame: pl.DataFrame
+    rows: np.ndarray  # their positions in it
+    lines: np.ndarray | None = None  # where each starts in a CSV file or a sheet, from 1
+
+
+class Rows(Protocol):
+    """What fitting needs of a table, wherever it lies."""
+
+    is_named: bool
+
+    def __len__(self) -> int: ...
+
+    def sample(self, seed: int) -> Slice: ...
+
+    def total(self, function: Callable[[Slice], T]) -> T:
+        """The sum of `function` over the slices."""
+
+
+class Table:
+    """An open file, or anything that `as_frame` takes. An array is converted a slice at a time."""
+
+    def __init__(self, table: Any, name: str = "table") -> None:
+        refuse_if_forked()
+        self._rows: Any
+        if isinstance(table, Source):
+            # Without its folders, which a report that is passed on should not tell of.
+            self.name = (Path(table.name).name or table.name) if table.paths else table.name
+            self._rows, self.is_named = table, True
+            self.names = next(table.batches()).frame.columns
+        else:
+            is_array = type(table) is np.ndarray and table.ndim == 2
+            self.name, self.is_named = name, _has_names(table)
+            self._rows = table if is_array else as_frame(table)
+            self.names = as_frame(self._rows[:0]).columns
+
+    def __len__(self) -> int:
+        """Of a file, 0 until it has been gone through once."""
+        return (self._rows.rows or 0) if isinstance(self._rows, Source) else len(self._rows)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a file's reader has skipped or assumed so far."""
+        return self._rows.notes if isinstance(self._rows, Source) else []
+
+    def renamed(self, names: list[str]) -> Self:
+        table = copy(self)
+        table.names = names
+        return table
+
+    def whole(self) -> pl.DataFrame:
+        return pl.concat([self._framed(rows) for rows, _ in self._batches()])
+
+    def sample(self, seed: int) -> Slice:
+        """As many rows as a detector fits on, drawn uniformly and kept in order."""
+        size, frames = sample_size(len(self.names)), list[pl.DataFrame]()
+        rows, drawn, start = np.empty(0, int), np.empty(0), 0
+        for batch, _ in self._batches():
+            rows = np.append(rows, np.arange(start, start + len(batch)))
+            drawn = np.append(drawn, tickets(seed, start, len(batch)))
+            wins = drawn <= (np.partition(drawn, size - 1)[size - 1] if len(rows) > size else 1)
+            old, new = np.split(wins, [len(wins) - len(batch)])
+            frames = [pl.concat(frames).filter(old)] if frames else []
+            frames.append(
+                detached(self._framed(batch if new.all() else batch[np.flatnonzero(new)]))
+            )
+            rows, drawn, start = rows[wins], drawn[wins], start + len(batch)
+        return Slice(pl.concat(frames, rechunk=True), rows)
+
+    def map(self, function: Callable[[Slice], T]) -> Iterator[T]:
+        """`function` of each slice of rows, in order. There is one slice at least."""
+
+        def of_slice(piece: tuple[Any, np.ndarray, np.ndarray | None]) -> T:
+            return function(Slice(self._framed(piece[0]), *piece[1:]))
+
+        return in_parallel(of_slice, self._pieces())
+
+    def total(self, function: Callable[[Slice], T]) -> T:
+        return reduce(add, self.map(function))
+
+    def _pieces(self) -> Iterator[tuple[Any, np.ndarray, np.ndarray | None]]:
+        size, first = max(SLICE_CELLS >> len(self.names).bit_length(), 256), 0
+        for batch, lines in self._batches():
+            for start in range(0, max(len(batch), 1), size):
+                part = batch[start : start + size]
+                rows = np.arange(first + start, first + start + len(part))
+                yield part, rows, None if lines is None else lines[start : start + size]
+            first += len(batch)
+
+    def _batches(self) -> Iterator[tuple[Any, np.ndarray | None]]:
+        if isinstance(self._rows, Source):
+            return ((batch.frame, batch.lines) for batch in self._rows.batches())
+        return iter([(self._rows, None)])
+
+    def _framed(self, rows: Any) -> pl.DataFrame:
+        frame = as_frame(rows)
+        if frame.columns != self.names:
+            frame = frame.clone()
+            frame.columns = self.names
+        return frame
+
+
+def tickets(seed: int, first: int, count: int) -> np.ndarray:
+    """One for each of some consecutive rows. The lowest win a place in the sample.
+
+    So the choice is the same in any format, in any batches and on any cluster.
+    """
+    return np.random.Generator(np.random.PCG64(seed).advance(first)).random(count)
+
+
+def sample_size(columns: int) -> int:
+    """The most rows that a detector fits on. A longer table is sampled."""
+    if columns > MOST_COLUMNS:
+        raise ColumnError(
+            f"The table has {columns:,} columns, and whyodd takes at most {MOST_COLUMNS:,}. "
+            "Split it, or check that it is not transposed."
+        )
+    return min(SAMPLE_ROWS, SAMPLE_CELLS // max(columns, 1))
+
+
+def _has_names(table: Any) -> bool:
+    if isinstance(table, list | tuple):
+        return bool(table) and isinstance(table[0], Mapping)
+    if hasattr(table, "iloc"):  # pandas numbers the columns that have no name
+        return list(table.columns) != list(range(table.shape[1]))
+    return isinstance(table, Mapping) or any(hasattr(table, a) for a in ("columns", "schema"))
+
+
+def like(table: Any, answer: pl.DataFrame, same_rows: bool = False) -> Any:
+    """`answer` in the kind of frame that `table` is; in Polars if it is no frame."""
+    library = type(table).__module__.partition(".")[0]
+    if library == "pyarrow":
+        return answer.to_arrow(compat_level=pl.CompatLevel.oldest())
+    if not hasattr(table, "iloc"):
+        return answer
+    frame = answer.to_pandas()
+    if "columns" in frame:
+        frame["columns"] = answer["columns"].to_list()  # lists, not arrays
+    return frame.set_axis(table.index) if same_rows else frame

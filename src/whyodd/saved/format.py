@@ -1,0 +1,122 @@
+"""Format 2: the name under which each part of a model, and each of its fields, is stored.
+
+The names in `PARTS` never change. If a field is renamed in the code, its entry here becomes
+`stored=field`. A new field needs a default, which files from before it then get.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from whyodd.checks.column_autoencoder import ColumnAutoencoder
+from whyodd.checks.formulas import Formula, Formulas
+from whyodd.checks.margins import Margins
+from whyodd.checks.published import LocalOutliers, Reconstruction
+from whyodd.checks.row_autoencoder import Crowd, RowAutoencoder
+from whyodd.checks.rules import Rules
+from whyodd.columns import Column, Kind, Schema
+from whyodd.columns.categories import CategoryColumn
+from whyodd.columns.encoding import Encoding
+from whyodd.columns.numerals import NumberStyle
+from whyodd.columns.quantities import DateColumn, NumberColumn, TimeColumn
+from whyodd.distributions.curves import Curves
+from whyodd.engine.model import Model
+from whyodd.errors import WhyoddError
+from whyodd.networks.column_network import Wiring
+from whyodd.networks.features import Features
+from whyodd.networks.prototypes import Prototypes
+from whyodd.networks.slots import Slots
+from whyodd.networks.whitening import Whitening
+from whyodd.scoring.calibration import Calibration
+from whyodd.scoring.combiner import Blend, Combiner
+
+VERSION = 2
+
+_COLUMN = "name kind missing centre unit step levels counts"
+_QUANTITY = f"{_COLUMN} words start end drift"
+PARTS: dict[str, tuple[type, str]] = {
+    "model": (Model, "method parameters schema named_columns=has_names checks combiner quantiles "
+                     "strays rows flagged_share"),
+    # How the columns are read.
+    "schema": (Schema, "columns id remarks"),
+    "column": (Column, _COLUMN),
+    "number": (NumberColumn, f"{_QUANTITY} style decimals codes"),
+    "date": (DateColumn, f"{_QUANTITY} day_first counted first_year tick"),
+    "time": (TimeColumn, f"{_QUANTITY} tick day_start"),
+    "category": (CategoryColumn, f"{_COLUMN} size closed rare"),
+    "style": (NumberStyle, "decimal prefix suffix grouped places strict duration"),
+    # The checks.
+    "rules": (Rules, "garbled blank new exception last negative floor"),
+    "formulas": (Formulas, "formulas curves"),
+    "margins": (Margins, "curves"),
+    "column_autoencoder": (ColumnAutoencoder, "wiring networks"),
+    "row_autoencoder": (RowAutoencoder, "crowd typical"),
+    "reconstruction": (Reconstruction, "method encoding weights activation bounded"),
+    "local_outliers": (LocalOutliers, "weights"),
+    # What they are made of.
+    "formula": (Formula, "columns factors zeros low high"),
+    "curves": (Curves, "zero knee centre unit by_level nats"),
+    "wiring": (Wiring, "slots parents parent_mask dropout prior slots_of"),
+    "slots": (Slots, "column first last knot peak rise fall"),
+    "crowd": (Crowd, "features prototypes whitening whitened"),
+    "features": (Features, "column kind weight mean first last slope knots rises"),
+    "prototypes": (Prototypes, "points usual_errors"),
+    "whitening": (Whitening, "axes extra_gains gain"),
+    "encoding": (Encoding, "column level shared offset span importance"),
+    # From their evidence to a score.
+    "combiner": (Combiner, "calibrations blend"),
+    "calibration": (Calibration, "signals log_odds scale"),
+    "blend": (Blend, "usual_conflict conflict_weight usual_rarity"),
+}  # fmt: skip
+_NAMES = {kind: name for name, (kind, _) in PARTS.items()}
+
+
+class UnknownPart(Exception):
+    """A file from a later release holds something that cannot be left out."""
+
+
+def write(value: Any) -> Any:
+    """A model, or any of its parts, as arrays and what JSON has."""
+    if name := _NAMES.get(type(value)):
+        fields = {
+            stored: write(getattr(value, field)) for stored, field in stored_fields(name).items()
+        }
+        return {"$part": name, **fields}
+    match value:
+        case None | bool() | int() | float() | str():
+            return value
+        case np.ndarray():
+            return value.tolist() if value.dtype.kind in "OU" else value
+        case np.generic():
+            return value.item()
+        case np.random.Generator() | np.random.RandomState():  # a seed that has served its purpose
+            return None
+        case Mapping():
+            return {key: write(item) for key, item in value.items()}
+    if not hasattr(value, "__iter__"):
+        raise WhyoddError(f"A model file has no place for a {type(value).__name__}. Use pickle.")
+    return [write(item) for item in value]
+
+
+def read(stored: Any) -> Any:
+    """The inverse of `write`."""
+    if isinstance(stored, list):
+        return tuple(map(read, stored))
+    if not isinstance(stored, dict):
+        return stored
+    if (name := stored.get("$part")) is None:
+        return {key: read(item) for key, item in stored.items()}
+    if name not in PARTS or stored.keys() - {"$part", *stored_fields(name)}:
+        raise UnknownPart(repr(name))
+    fields = {
+        field: read(stored[key]) for key, field in stored_fields(name).items() if key in stored
+    }
+    if issubclass(kind := PARTS[name][0], Column):
+        fields["kind"] = Kind(fields["kind"])
+    return kind(**fields)
+
+
+def stored_fields(part: str) -> dict[str, str]:
+    """Each stored name of a part, with the field that it stands for."""
+    return {entry.partition("=")[0]: entry.rpartition("=")[2] for entry in PARTS[part][1].split()}

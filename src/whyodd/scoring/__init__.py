@@ -1,0 +1,1 @@
+"""From the checks' evidence to one score a row."""

@@ -1,0 +1,42 @@
+"""All that the checks have against a batch of rows. Scores, reasons and charts read this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whyodd.checks.check import Check, Evidence
+from whyodd.columns import Cells
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    cells: Cells
+    checks: tuple[Check, ...]
+    evidence: tuple[Evidence, ...]  # one for each check
+    scores: np.ndarray  # (rows,)
+
+    @cached_property
+    def objections(self) -> np.ndarray:
+        """The nats against each cell (columns, rows)."""
+        given = (part.cells for part in self.evidence if part.cells is not None)
+        return sum(given, np.zeros_like(self.cells.values))
+
+    @cached_property
+    def cell_scores(self) -> np.ndarray:
+        """(columns, rows): the objections, plus each cell's part in its row's error."""
+        pairs = zip(self.checks, self.evidence, strict=True)
+        errors = (check.errors(self.cells, evidence) for check, evidence in pairs)
+        return sum((part for part in errors if part is not None), self.objections)
+
+    def joined(self, other: "Assessment") -> "Assessment":
+        evidence = tuple(map(Evidence.joined, self.evidence, other.evidence))
+        scores = np.append(self.scores, other.scores)
+        return Assessment(self.cells.joined(other.cells), self.checks, evidence, scores)
+
+    def take(self, rows: np.ndarray) -> "Assessment":
+        evidence = tuple(part.take(rows) for part in self.evidence)
+        part = Assessment(self.cells.take(rows), self.checks, evidence, self.scores[rows])
+        if "cell_scores" in vars(self):  # they are costly, so those at hand are passed on
+            vars(part)["cell_scores"] = self.cell_scores[:, rows]
+        return part

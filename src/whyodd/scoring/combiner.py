@@ -1,0 +1,112 @@
+"""Joins all the evidence on a row into one score: a clean row passes s once in 10**s rows.
+
+Rows are ranked by a blend of how far they lie from the crowd, how rare their values are and how
+much their cells conflict. But that is where the normal values of a skewed column lie too. So the
+ranking may spend only a part of the false alarms, and it takes a signal to lift a row past that.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from whyodd.checks.check import Evidence, Signal
+from whyodd.scoring.calibration import Calibration
+
+RANK_SHARE = 0.15  # of the false alarms. The signals share the rest
+RARITY_WEIGHT = 3.0  # of a logarithm of rarity, beside one of the distance
+CONFLICT_WEIGHTS = 0.02, 0.6  # of a nat: where conflicts are mild, and where they stand out
+STANDOUT = 2.2  # nats at which the weight has doubled. It then rises fast
+CONVINCING = 2.8  # the score from which a signal says more about a row than its rank does
+
+
+class Blend(NamedTuple):
+    """Rarity and conflict count only where they are above the usual."""
+
+    usual_conflict: float
+    conflict_weight: float
+    usual_rarity: float | None = None  # None leaves rarity out
+
+    def oddness(self, evidence: Sequence[Evidence]) -> np.ndarray:
+        rarity = np.log(np.maximum(_total(evidence, "rarity") / (self.usual_rarity or np.inf), 1))
+        conflict = np.maximum(_total(evidence, "conflict") - self.usual_conflict, 0)
+        far = _total(evidence, "distance") + RARITY_WEIGHT * rarity
+        return far + self.conflict_weight * conflict
+
+
+@dataclass(frozen=True, eq=False)
+class Combiner:
+    calibrations: Mapping[str, Calibration]  # by signal, and "rank" for the blend
+    blend: Blend | None = None  # a published method has none
+
+    @classmethod
+    def fit(cls, evidence: Sequence[Evidence], trusted: bool) -> Self:
+        """From the evidence on rows that the checks did not learn from."""
+        learned = [signal for signal in _signals(evidence) if not signal.tests]
+        if all(part.distance is None for part in evidence):
+            if trusted:
+                return cls({"error": Calibration.fit(learned[0].values, trusted)})
+            return cls({"error": Calibration.of_any_shape(learned[0].values, of_logs=True)})
+
+        blend = _fit_blend(evidence, trusted)
+        # Every row has its rank, so there all count as normal.
+        rank = Calibration.fit(blend.oddness(evidence), trusted=True)
+        calibrations = {"rank": rank.at_share(RANK_SHARE)}
+        for signal in learned:
+            # A sum of nats has a tail of about scale 1, however mild the rows at hand are. A longer
+            # one is the table's own, unless many rows clearly break its relations.
+            own = Calibration.fit(signal.values, trusted, least_scale=0.85)
+            if not trusted and blend.conflict_weight < CONFLICT_WEIGHTS[1]:
+                own = own.capped(Calibration.of_any_shape(signal.values))
+            calibrations[signal.name] = own.at_share(signal.share)
+        return cls(calibrations, blend)
+
+    def __call__(self, evidence: Sequence[Evidence]) -> np.ndarray:
+        signals = _signals(evidence)
+        outright = np.max([self._score(signal) for signal in signals if signal.share == 1], 0)
+        if self.blend is None:
+            return outright
+        rank = self.calibrations["rank"](self.blend.oddness(evidence))
+        chance = np.max([self._score(signal) for signal in signals if signal.share < 1], 0)
+        # A weak signal ranks rows worse than the blend does, so it fades out. A very strong one is
+        # extrapolated, and there the rank has its say again.
+        faded = chance * -np.expm1(-(np.minimum(chance / CONVINCING, 2) ** 12))
+        return np.max([outright, rank, np.minimum(faded, 2.5 + 2 * rank + faded / 5)], 0)
+
+    def errors(self, evidence: Sequence[Evidence]) -> np.ndarray:
+        """The method's own measure of each row, before it is calibrated."""
+        if self.blend:
+            return np.exp(self.blend.oddness(evidence))
+        return _total(evidence, "row_errors")
+
+    def _score(self, signal: Signal) -> np.ndarray:
+        if calibration := self.calibrations.get(signal.name):
+            return calibration(signal.values)
+        nats = signal.values.astype(np.float64) - np.log(signal.tests / signal.share)
+        return np.maximum(nats, 0) / np.log(10)
+
+
+def _fit_blend(evidence: Sequence[Evidence], trusted: bool) -> Blend:
+    conflict = np.sort(_total(evidence, "conflict"))
+    usual, bulk = np.quantile(conflict, [0.8, 0.95]).tolist()
+    if trusted:
+        return Blend(usual, CONFLICT_WEIGHTS[0])
+    blend = Blend(usual, 0, float(np.quantile(_total(evidence, "rarity"), 0.9)) + 0.1)
+    # Every table has mild conflicts, which say little. Where the strongest stand out from the rest
+    # by much more than the farthest rows do, some rows really break the table's relations.
+    strongest = conflict[-max(len(conflict) // 100, 1) :].mean()
+    farthest = np.ptp(np.quantile(blend.oddness(evidence), [0.5, 0.99]))
+    standout = max(strongest - bulk - 0.75 * farthest, 0) / STANDOUT
+    least, most = CONFLICT_WEIGHTS
+    return blend._replace(conflict_weight=float(min(least * (1 + standout**6), most)))
+
+
+def _total(evidence: Sequence[Evidence], field: str) -> np.ndarray:
+    """Over the checks that give this part of `Evidence`."""
+    parts = [part for own in evidence if (part := getattr(own, field)) is not None]
+    return sum(parts, np.zeros(len(_signals(evidence)[0].values)))
+
+
+def _signals(evidence: Sequence[Evidence]) -> list[Signal]:
+    return [signal for part in evidence for signal in part.signals]

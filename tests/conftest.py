@@ -1,0 +1,63 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from whyodd import Detector
+from whyodd.datasets import employees
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def orders(rng):
+    """Makes clean columns, for a test to spoil: skewed, normal, counted, mostly zero."""
+
+    def orders(rows=1000):
+        return {
+            "price": rng.lognormal(4, 1, rows).round(2),
+            "weight": rng.normal(70, 10, rows).round(1),
+            "quantity": rng.poisson(3, rows) + 1.0,
+            "region": rng.choice(list("NSEW"), rows).astype(object),
+            "refund": (rng.lognormal(3, 0.8, rows) * (rng.random(rows) < 0.15)).round(2),
+        }
+
+    return orders
+
+
+@pytest.fixture(scope="session")
+def scan():
+    """Gives each flagged row's reason, by a detector fitted on `columns` or else on `fit`."""
+
+    def frame(columns):
+        cells = {
+            name: list(own) if getattr(own, "dtype", 0) == np.dtype(object) else own
+            for name, own in columns.items()
+        }
+        return pl.DataFrame(cells, strict=False)
+
+    def scan(columns, fit=None, **options):
+        detector = scan.detector = Detector(**options).fit(frame(fit or columns))
+        scan.table = frame(columns)
+        return dict(detector.explain(scan.table).filter("flagged").select("row", "reason").rows())
+
+    return scan
+
+
+@pytest.fixture(scope="session")
+def staff():
+    """Row 239 is the child, and rows 10, 20 and 30 have a word for an income."""
+    table = employees().with_columns(
+        staff_id=pl.format("E{}-Z", pl.int_range(1000, 1240)),
+        diagnosis=pl.format("private-{}", pl.int_range(240) % 3),
+    )
+    for row, word in ((10, "ask"), (20, "soon"), (30, "lots")):
+        table[row, "income"], table[row, "is_outlier"] = word, True
+    return table
+
+
+@pytest.fixture(scope="session")
+def detector(staff):
+    return Detector(id="staff_id", label="is_outlier", ignore=["diagnosis"]).fit(staff)
