@@ -61,3 +61,40 @@ def staff():
 @pytest.fixture(scope="session")
 def detector(staff):
     return Detector(id="staff_id", label="is_outlier", ignore=["diagnosis"]).fit(staff)
+
+
+@pytest.fixture(scope="session")
+def bills():
+    """Makes a month's bills. `kind` names what was planted in a row."""
+
+    def bills(month=1, rows=600):
+        rng = np.random.default_rng(month)
+        kind = np.full(rows, "clean", object)
+        kind[10:190:10] = ["surcharge", "heavy"] * 8 + ["typo"] * 2
+        units, price = rng.integers(2, 30, rows), rng.uniform(20, 200, rows).round(2)
+        total = units * price * np.where(kind == "surcharge", rng.uniform(1.1, 1.15, rows), 1)
+        weight = np.where(kind == "heavy", rng.uniform(400, 600, rows), rng.normal(50, 8, rows))
+        days = rng.integers(1, 60, rows).astype(str).astype(object)
+        days[kind == "typo"] = ["soon", "=1+1"]
+        vendors = ["Évora Tiles", "Acme", "Borg", "Cato", "Dunn", "Elm"]
+        return pl.DataFrame(
+            {
+                "bill_id": [f"B{month}-{row:04}" for row in range(rows)],
+                "date": [f"{day}/{month}/2026" for day in rng.integers(1, 29, rows)],
+                "vendor": rng.choice(vendors, rows).tolist(),
+                "units": units,
+                "price": price,
+                "total": [f"${amount:,.2f}" for amount in total],
+                "weight": weight.round(1),
+                "days": days.tolist(),
+                "kind": kind.tolist(),
+            }
+        )
+
+    return bills
+
+
+@pytest.fixture(scope="session")
+def auditor(bills):
+    """Fitted on the first month's bills. Copy it before a review."""
+    return Detector(ignore=["kind"]).fit(bills())

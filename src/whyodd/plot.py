@@ -73,8 +73,9 @@ def errors(detector: BaseDetector, table: Any, rows: int | Sequence[int]) -> go.
     found = Errors.of(model, assessment)
     if len(numbers) > 1:
         return go.Figure(found.overlaid({f"Row {row}": place for place, row in enumerate(numbers)}))
-    at_fault = model.findings(assessment, all_rows=True).table["columns"][0]
-    return go.Figure(found.of_row(0, at_fault.to_list()))
+    findings = model.findings(assessment, all_rows=True)
+    at_fault, named = findings.cells["column"], findings.table["columns"][0]
+    return go.Figure(found.of_row(0, at_fault.to_list(), named.to_list()))
 
 
 def subspace(
@@ -87,12 +88,12 @@ def subspace(
     model = detector.model()
     matched = model.match(Table(table))
     numbers, chosen = _chosen(matched.whole(), rows)
+    sample = matched.sample(seed=0).frame
+    crowd = Crowd(model.schema, sample, model.assess(sample).scores > model.threshold, chosen)
     names = [columns] if isinstance(columns, str) else list(columns)
     if not names:
         findings = model.findings(model.assess(chosen[:1]), all_rows=True)
-        names = next(iter(subspaces_of(findings)[0]), [])
-    sample = matched.sample(seed=0).frame
-    crowd = Crowd(model.schema, sample, model.assess(sample).scores > model.threshold, chosen)
+        names = list(filter(crowd.can_draw, next(iter(subspaces_of(findings)[0]), [])))
     caption, (main, *projections) = crowd.view(names, list(range(len(numbers))))
     figure = go.Figure(main)
     if projections:

@@ -1,10 +1,12 @@
 import copy
 import shutil
 
+import polars as pl
 import pytest
 
 import whyodd
 from whyodd import plot
+from whyodd.report.style import DARK, PAPER
 
 sync_api = pytest.importorskip("playwright.sync_api")
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
@@ -41,7 +43,7 @@ def visit(browser, tmp_path):
 def test_rows_can_be_chosen_sorted_searched_and_filtered(visit, detector, staff, tmp_path):
     whyodd.write_report(detector, staff, tmp_path / "report.html", top=12)
     page = visit()
-    assert "of 240 rows are flagged" in page.inner_text("h1")
+    assert "of 240 rows are flagged" in page.inner_text("header")
     assert page.locator("[data-chart] .main-svg:first-child").count() == 3
 
     page.click("#findings th:has-text('staff_id')")
@@ -81,7 +83,7 @@ def test_hostile_text_stays_text_on_a_narrow_screen(visit, staff, tmp_path):
 
 def test_a_page_with_no_rows(visit, detector, staff, tmp_path):
     strict = copy.copy(detector).set_params(false_alarms=1e-300)
-    whyodd.write_report(strict, staff, tmp_path / "report.html", top=0)
+    whyodd.write_report(strict, staff[40:], tmp_path / "report.html", top=0)
     assert "No row is flagged" in visit().inner_text("h1")
 
 
@@ -98,3 +100,84 @@ def test_a_comparison_overlays_its_curves(visit, staff, tmp_path):
     page = visit()
     assert page.locator("#results tbody tr").count() == 2
     assert page.locator("[data-chart=roc] .scatterlayer .trace").count() == 2
+    assert "Local outlier factor" in page.inner_text("#results")
+
+
+@pytest.fixture
+def report(auditor, bills, tmp_path):
+    whyodd.write_report(auditor, bills(), tmp_path / "report.html", top=0, name="january.csv")
+    return tmp_path / "report.html"
+
+
+def downloaded(page, kind):
+    with page.expect_download() as download:
+        page.click(f"#download-{kind}")
+    assert download.value.suggested_filename == f"january-{kind}.csv"
+    return download.value.path()
+
+
+def test_marks_by_key_and_mouse_survive_a_reload_and_are_downloaded(visit, report, bills):
+    page = visit()
+    listed = [int(row.get_attribute("data-row")) for row in page.locator(SHOWN).all()]
+    for key in ("p", "f", "ArrowUp", "u"):
+        page.keyboard.press(key)
+    page.click(".kind:has-text('weight') [data-mark=fine]")
+    page.click(f"{SHOWN}[data-row='20'] [data-mark=problem]")
+    page.reload()
+    heavy = bills()["kind"].eq("heavy").arg_true()
+    expected = {listed[0]: "problem"} | dict.fromkeys(heavy, "fine") | {20: "problem"}
+    verdicts = pl.read_csv(downloaded(page, "verdicts"))
+    assert dict(verdicts.select("row", "verdict").rows()) == expected
+
+    page.fill("#search", "row 20")
+    findings = pl.read_csv(downloaded(page, "findings"))
+    assert findings.select("bill_id", "verdict").rows() == [("B1-0020", "problem")]
+
+
+def test_search_finds_what_people_type(visit, report, bills):
+    page, table = visit(), bills()
+    dear = table.filter(pl.col("total").str.contains(","), kind="surcharge").row(0, named=True)
+    page.fill("#search", dear["total"].replace(",", "").removeprefix("$"))
+    assert dear["bill_id"] in page.inner_text("#title")
+    page.fill("#search", "evora")
+    assert "Évora" in page.inner_text(SHOWN)
+    page.fill("#search", "no such thing")
+    assert page.is_visible("#nothing")
+    assert page.inner_text("#title") == ""
+
+    page.click(".pattern:has-text('weight')")
+    page.fill("#search", dear["bill_id"])
+    page.click("#elsewhere")
+    assert dear["bill_id"] in page.inner_text("#title")
+
+    page.goto("about:blank")
+    page.go_back()
+    sync_api.expect(page.locator(SHOWN)).to_have_count(1)
+
+    page.fill("#search", "")
+    page.click("#findings th:has-text('date')")
+    days = [int(text.split("/")[0]) for text in page.locator("[title=date]").all_inner_texts()]
+    assert days == sorted(days)
+
+
+def test_a_phone_the_dark_and_paper(visit, report):
+    page = visit(width=390)
+    assert page.locator("#worst").bounding_box()["y"] < 300
+    is_cut = "(all) => all.some((own) => own.scrollWidth > own.clientWidth + 1)"
+    assert not page.eval_on_selector_all("html, .example", is_cut)
+
+    page = visit()
+    paper = "document.querySelector('[data-chart=scores]')._fullLayout.paper_bgcolor"
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_function(f"{paper} === '{DARK[PAPER]}'")
+    page.emulate_media(media="print")
+    page.wait_for_function(f"{paper} === '{PAPER}'")
+    assert not page.eval_on_selector_all(".chart, .example", is_cut)
+
+
+def test_with_scripts_off_the_page_says_why_it_has_no_charts(browser, report):
+    page = browser.new_page(java_script_enabled=False)
+    page.goto(report.as_uri())
+    assert "Scripts are off" in page.inner_text("header")
+    assert page.locator(SHOWN).first.is_visible()
+    page.close()

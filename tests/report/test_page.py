@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -6,6 +7,10 @@ import pytest
 
 import whyodd
 from whyodd.report import summary
+
+
+def data_of(page):
+    return json.loads(page.partition('id="data">')[2].partition("</script>")[0])
 
 
 @pytest.fixture
@@ -38,7 +43,7 @@ def test_rows_past_the_charts_budget_are_still_listed(written, staff, monkeypatc
     monkeypatch.setattr(summary, "CHART_BYTES", 6000)
     few, many = (written(staff, top=top) for top in (20, 200))
     assert many.count("<tr tabindex") == 200
-    assert few.partition('id="data"')[2] == many.partition('id="data"')[2]
+    assert data_of(few)["details"] == data_of(many)["details"]
 
 
 def test_a_shift_is_noted(written, staff):
@@ -50,3 +55,18 @@ def test_other_methods_and_arrays_have_a_report(written):
     page = written(table, whyodd.Autoencoder(hidden=2, epochs=1).fit(table))
     assert "Signed error" in page
     assert "Depends on" not in page
+
+
+def test_a_broken_product_is_drawn_against_what_was_expected(written, bills, auditor):
+    page = written(bills(), auditor)
+    assert "Actual against expected" in page
+    assert "total above or below expected" in page
+
+
+def test_a_listed_row_gives_away_only_its_context_and_the_cells_in_its_reason(
+    written, bills, auditor
+):
+    table = bills()
+    page, typo = written(table, auditor, top=0), table.filter(kind="typo").row(0, named=True)
+    assert all(typo[name] in page for name in ("bill_id", "date", "vendor"))
+    assert typo["total"] not in page

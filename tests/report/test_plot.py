@@ -73,3 +73,10 @@ def test_bad_arguments_are_named(detector, staff):
         plot.subspace(detector, staff, 0, ["agee"])
     with pytest.raises(whyodd.WhyoddError, match="2 labels for 3 rows"):
         plot.roc([1, 2, 3], [0, 1])
+
+
+def test_no_grey_bar_is_taller_than_a_red_one(detector, staff):
+    for row in np.argsort(-detector.outlier_score(staff))[:10].tolist():
+        (bars,) = plot.errors(detector, staff, row).data
+        heights, colours = np.array(bars.y), np.array(bars.marker.color)
+        assert heights[colours == 0].max(initial=0) <= heights[colours == 1].min()

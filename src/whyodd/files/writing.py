@@ -109,6 +109,13 @@ class TableWriter:
         self._parquet.write_table(table.cast(self._parquet.schema))
 
 
+def csv_lines(frame: pl.DataFrame) -> list[str]:
+    """The header and each row, as `TableWriter` would write them but without their line ends."""
+    header = pl.DataFrame([frame.columns], orient="row")
+    rows = [_for_spreadsheets(header), *_for_spreadsheets(frame).iter_slices(1)]
+    return [row.write_csv(include_header=False).removesuffix("\n") for row in rows]
+
+
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([_flat_and_inert(series) for series in frame.iter_columns()])
 

@@ -1,7 +1,7 @@
 """A column cut into bins with round edges, so that a chart needs no row's exact value.
 
 Positions are in bins: bin i is centred on i. Past the ends lie one bin for lower values, one for
-higher values and one for cells with no reading, so a single far value cannot squash the rest.
+higher values, one for blanks and one for text, so a single far value cannot squash the rest.
 """
 
 import re
@@ -18,6 +18,8 @@ from whyodd.columns.quantities import Quantity
 BINS, MOST_LEVELS = 24, 12
 TICK_LETTERS = 30  # the room for all the labels along a small chart
 LEFT_OUT = -1  # a row with no reading, unless a marked row has none either
+UNREADABLE = np.inf  # the reading of text among numbers
+FAR = 5.0  # from the last bin to that of the far values, with room for a break between
 TAIL = 0.002  # the share of rows at each end that does not set the range
 _CLOCK_STEPS = np.array([1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, DAY])
 _IDLE_ZEROS = re.compile(r"(?<=\d)(?:\.0+|(\.\d*[1-9])0+)(?=[^\d.,]*$)")
@@ -30,20 +32,27 @@ class Axis:
     marked: np.ndarray  # the exact position of each marked row
     ticks: dict[float, str]
     ordered: bool  # whether neighbouring bins hold similar values
+    breaks: tuple[float, ...] = ()  # where the scale stops, before a bin for far values
+    is_log: bool = False
+    least_size: int = 1
 
     @classmethod
     def of(cls, column: Column, crowd: np.ndarray, marked: np.ndarray) -> Self:
         """`crowd` and `marked` come from `readings`."""
         both = np.concatenate([crowd, marked])
-        ordered = isinstance(column, Quantity)
+        ordered, is_log, breaks = isinstance(column, Quantity), False, []
         if ordered:
-            places, ticks = _on_scale(column, both, _edges(column, crowd, marked))
+            edges = _edges(column, crowd, marked)
+            places, ticks = _on_scale(column, np.where(both == UNREADABLE, np.nan, both), edges)
+            is_log = bool(edges[-1] - edges[-2] > 1.2 * (edges[1] - edges[0]))
+            ends = (-FAR, -FAR / 2), (len(edges) - 2 + FAR, len(edges) - 2 + FAR / 2)
+            breaks = [gap for far, gap in ends if (places == far).any()]
         else:
             places, ticks = _on_levels(column, both, marked)
-        blank = np.isnan(places)
-        if blank[len(crowd) :].any():
-            last = np.floor(np.max(places[~blank], initial=-2) + 0.5) + (4 if ordered else 1)
-            places[blank], ticks[last] = last, "no value"
+        for name, own in ("blank", np.isnan(both)), (f"not a {column.kind}", both == UNREADABLE):
+            if own[len(crowd) :].any():
+                last = np.floor(np.nanmax(places, initial=-2) + 0.5) + (5 if ordered else 1)
+                places[own], ticks[last] = last, name
         bins = np.floor(places + 0.5)
         first = np.nanmin(bins)
         return cls(
@@ -52,22 +61,26 @@ class Axis:
             (places[len(crowd) :] - first).round(2),
             {float(place - first): text for place, text in sorted(ticks.items())},
             ordered,
+            tuple(float(gap - first) for gap in breaks),
+            is_log,
         )
 
     @property
     def size(self) -> int:
-        return int(max(self.crowd.max(initial=0), np.floor(self.marked.max(initial=0) + 0.5))) + 1
+        last = max(self.crowd.max(initial=0), np.floor(self.marked.max(initial=0) + 0.5))
+        return max(int(last) + 1, self.least_size)
 
 
 def readings(column: Column, series: pl.Series) -> np.ndarray:
-    """Numbers, seconds or level codes; NaN where there is none. A later date is kept."""
+    """Numbers, seconds or level codes; NaN for a blank. A later date is kept."""
     values, states = np.empty(len(series)), np.zeros(len(series), np.uint8)
     if not isinstance(column, Quantity):
         column.read(series, values, states)
         return np.where(states == State.CHANGED, len(column.levels), values)
     values = column.readings(series, states)
     column.mark(values, states)
-    return np.where(np.isin(states, [State.OK, State.OUT_OF_PERIOD]), values, np.nan)
+    values = np.where(np.isin(states, [State.OK, State.OUT_OF_PERIOD]), values, np.nan)
+    return np.where(np.isin(states, [State.UNREADABLE, State.INFINITE]), UNREADABLE, values)
 
 
 def _on_levels(
@@ -98,9 +111,9 @@ def _on_scale(
         labels = {place - 0.5: written(edge) for place, edge in enumerate(edges)}
     ticks = _roundest(labels, edges, column.kind is Kind.NUMBER and not centred)
     below, above = values < edges[0], values >= edges[-1]
-    places[below], places[above] = -2, bins + 1
+    places[below], places[above] = -FAR, bins - 1 + FAR
     early, late = ("lower", "higher") if column.kind is not Kind.DATE else ("earlier", "later")
-    ends = ({-2.0: early} if below.any() else {}) | ({bins + 1.0: late} if above.any() else {})
+    ends = ({-FAR: early} if below.any() else {}) | ({bins - 1 + FAR: late} if above.any() else {})
     clear = [place for place in ticks if all(abs(place - end) >= bins / 6 for end in ends)]
     return places, ends | {place: ticks[place] for place in clear}
 

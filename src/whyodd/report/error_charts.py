@@ -8,7 +8,7 @@ import numpy as np
 
 from whyodd.checks.published import Reconstruction
 from whyodd.engine.model import Model
-from whyodd.report.style import ODD, PALE, Chart, axis, chart, plain, rounded
+from whyodd.report.style import INVOLVED, ODD, PALE, Chart, axis, chart, plain, rounded, shortened
 from whyodd.scoring.assessment import Assessment
 
 MOST_BARS, MOST_TICKS = 150, 27
@@ -30,22 +30,30 @@ class Errors:
             return cls(check.encoding.names(model.schema.used), errors, "Signed error")
         return cls([column.name for column in model.schema.used], rows.cell_scores.T, "Error")
 
-    def of_row(self, row: int, at_fault: Collection[str]) -> Chart:
-        """One row as bars, with the columns at fault picked out."""
+    def of_row(self, row: int, at_fault: Collection[str], named: Collection[str]) -> Chart:
+        """One row as bars. Of the columns that its reason has `named`, some are `at_fault`."""
         shown = self._largest([row])
-        faulty = np.array([_is_among(self.names[place], at_fault) for place in shown], bool)
+        sizes = np.abs(self.values[row, shown])
+        faulty, involved = np.zeros((2, len(shown)), bool)
+        for column in named:
+            own = np.array([_is_entry_of(column, self.names[place]) for place in shown], bool)
+            involved |= own
+            if column in at_fault:
+                faulty |= own & (sizes >= sizes[own].max(initial=0) / 2)
+        # An odd value misleads the columns that rest on it, so their bars can be as tall.
+        involved |= sizes > sizes[faulty].min(initial=np.inf)
         bars = {
             "type": "bar",
             "y": rounded(self.values[row, shown]),
             "marker": {
-                "color": faulty.astype(int).tolist(),
-                "colorscale": [[0, PALE], [1, ODD]],
+                "color": np.maximum(faulty, involved / 2).tolist(),
+                "colorscale": [[0, PALE], [0.5, INVOLVED], [1, ODD]],
                 "cmin": 0,
                 "cmax": 1,
             },
             **self._hover(shown),
         }
-        return self._chart([bars], shown, np.abs(self.values[row, shown]) * faulty)
+        return self._chart([bars], shown, (sizes + 1) * (faulty | involved))
 
     def overlaid(self, rows: Mapping[str, int]) -> Chart:
         """Several rows as lines, each under its name."""
@@ -76,7 +84,7 @@ class Errors:
             if all(abs(place - tick) >= gap for tick in ticks):
                 ticks.append(place)
         ticks.sort()
-        names = [plain(self.names[shown[tick]], 18) for tick in ticks]
+        names = list(map(plain, shortened([self.names[shown[tick]] for tick in ticks], 18)))
         columns = {"tickvals": ticks, "ticktext": names, "tickfont": {"size": 11}}
         if len(shown) < len(self.names):
             columns |= axis(f"The {len(shown)} largest of {len(self.names):,}")
@@ -84,5 +92,5 @@ class Errors:
         return chart(traces, xaxis=columns, yaxis=axis(self.title), bargap=0.2)
 
 
-def _is_among(entry: str, columns: Collection[str]) -> bool:
-    return any(entry == column or entry.startswith(f"{column}=") for column in columns)
+def _is_entry_of(column: str, entry: str) -> bool:
+    return entry == column or entry.startswith(f"{column}=")

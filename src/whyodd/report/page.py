@@ -15,8 +15,9 @@ from whyodd.engine.survey import Survey, survey_table
 from whyodd.engine.tables import Slice, Table
 from whyodd.files import atomic_path, check_output
 from whyodd.report import score_charts, wording
+from whyodd.report.methods import MEANINGS
 from whyodd.report.printable import printable
-from whyodd.report.style import SERIES
+from whyodd.report.style import DARK, SERIES
 from whyodd.report.summary import summarise
 from whyodd.scoring.ranking import Ranking
 from whyodd.settings import count
@@ -79,6 +80,7 @@ def write_comparison(
         "titles": wording.COMPARISON_TITLES,
         "lines": lines,
         "colours": SERIES,
+        "meanings": MEANINGS,
         "refusals": results.drop_nulls("refused").select("method", "refused").rows(),
         "data": {"charts": charts},
     }
@@ -98,7 +100,7 @@ def _write(path: str | os.PathLike[str], template: str, summary: dict[str, Any])
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     plotly = Markup((files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"))
     page = environment.get_template(template).render(
-        summary, plotly=plotly, version=version("whyodd")
+        summary, plotly=plotly, dark=DARK, version=version("whyodd")
     )
     with atomic_path(path) as temporary:
         temporary.write_text(page, "utf-8")

@@ -95,9 +95,10 @@ def histogram(scores: np.ndarray, threshold: float, is_outlier: np.ndarray | Non
     return chart(
         traces,
         xaxis=axis("Score", tickvals=marks, ticktext=names, range=[0, width * (bins + 1)]),
-        yaxis=axis("Rows", type="log", dtick=1, range=[-0.4, float(decades)]),
+        yaxis=axis("Rows (log scale)", type="log", dtick=1, range=[-0.4, float(decades)]),
         shapes=[{"type": "line", **line, "line": {"color": INK, "dash": "dot", "width": 1}}],
         barmode="overlay",
+        showlegend=True,
     )
 
 

@@ -1,16 +1,32 @@
 """What every chart shares. A chart is Plotly's plain JSON, for a notebook or a page."""
 
 import html
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from whyodd.report.printable import printable
 
 Chart = dict[str, Any]
 
-INK, MUTED, GRID = "#1c2430", "#66707f", "#e6e9ee"
-ODD, CROWD, PALE = "#d1402a", "#3b6ea8", "#aebfd4"
-SERIES = [CROWD, ODD, "#2a9178", "#d99a1c", "#8256b0", "#3aa6c4", "#c2548f", "#7c8a2e", MUTED]
-SHADES = [[0, "#e2ebf5"], [1, "#2c5c94"]]
+INK, MUTED, GRID, PAPER = "#1c2430", "#66707f", "#e6e9ee", "#ffffff"
+ODD, INVOLVED, CROWD, PALE = "#d1402a", "#d99a1c", "#3b6ea8", "#aebfd4"
+SPARSE, DENSE = "#d3e0f0", "#2c5c94"
+SERIES = [CROWD, ODD, "#2a9178", INVOLVED, "#8256b0", "#3aa6c4", "#c2548f", "#7c8a2e", MUTED]
+SHADES = [[0, SPARSE], [1, DENSE]]
+# What a page puts in each colour's place under a dark theme.
+DARK = {
+    INK: "#e4e8ee",
+    MUTED: "#9aa5b4",
+    GRID: "#2c3542",
+    PAPER: "#1a212b",
+    ODD: "#ff7a63",
+    CROWD: "#6fa3e0",
+    PALE: "#566a85",
+    SPARSE: "#2b3d55",
+    DENSE: "#8dbcf5",
+}
 
 _AXIS = {
     "gridcolor": GRID,
@@ -25,8 +41,8 @@ TEMPLATE = {
         "font": {"family": "system-ui, Segoe UI, Helvetica, Arial, sans-serif", "color": MUTED},
         "title": {"font": {"size": 15, "color": INK}, "x": 0, "xref": "paper"},
         "colorway": SERIES,
-        "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
+        "paper_bgcolor": PAPER,
+        "plot_bgcolor": PAPER,
         "margin": {"l": 50, "r": 16, "t": 16, "b": 40},
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "hovermode": "closest",
@@ -54,6 +70,25 @@ def plain(text: str, width: int = 80) -> str:
 def plain_in_3d(text: str, width: int) -> str:
     """The axes of a 3D scene know tags but no entities, so tags are broken invisibly."""
     return _cut(text, width).replace("<", "<\N{ZERO WIDTH SPACE}")
+
+
+def shortened(names: Sequence[str], width: int) -> list[str]:
+    """`names` cut to `width`. Those that would then look alike keep the part where they differ.
+
+    >>> shortened(["pump_pressure_left_bar", "pump_pressure_right_bar", "speed"], 12)
+    ['pump…left_b…', 'pump…right_…', 'speed']
+    """
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[_cut(name, width)].append(name)
+    short, head = {}, width // 3
+    for cut, group in alike.items():
+        short |= dict.fromkeys(group, cut)
+        if len(group) > 1 and head:
+            shared = next(n for n, own in enumerate(zip_longest(*group)) if len(set(own)) > 1)
+            tails = shortened([name[shared:] for name in group], width - head - 1)
+            short |= {name: f"{cut[:head]}…{tail}" for name, tail in zip(group, tails, strict=True)}
+    return [short[name] for name in names]
 
 
 def _cut(text: str, width: int) -> str:

@@ -1,38 +1,44 @@
 """Charts of where a row lies among the others. Those others appear only as counts in bins."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from whyodd.columns import Schema, find_column
+from whyodd.columns import Column, Schema, find_column
 from whyodd.errors import ColumnError
 from whyodd.report.axes import LEFT_OUT, Axis, readings
 from whyodd.report.style import (
     CROWD,
     GRID,
+    INK,
     ODD,
     PALE,
+    PAPER,
     SHADES,
     Chart,
     axis,
     chart,
     plain,
     plain_in_3d,
+    shortened,
 )
 from whyodd.report.wording import counted
 
 CROWD_ROWS = 10_000  # enough to shade a grid; every marked row bins them again
 NEAR = 0.2  # of an axis: how far a row may lie from another and still be like it
 LEAST_ALIKE = 30
+TITLE_LETTERS, LABEL_LETTERS = 30, 16
 CUBES = 12  # along each side of a 3D chart
+_MIDDLE = {"x": "center", "y": "middle"}
 
 
 class View(NamedTuple):
     caption: str
-    charts: list[Chart]  # one for one or two columns; otherwise 3D, then its three projections
+    charts: list[Chart]  # of three columns: 3D, then its three projections
 
 
 class Crowd:
@@ -53,6 +59,8 @@ class Crowd:
         if not names:
             raise ColumnError("There is no column to draw. Name one or more with columns=.")
         axes = [self._axis(find_column(name, self._columns), rows) for name in names]
+        titles = shortened(names, TITLE_LETTERS)
+        axes = [replace(side, name=title) for side, title in zip(axes, titles, strict=True)]
         drawn, others = axes[:3], axes[3:]
         shown = alike = np.all([side.crowd != LEFT_OUT for side in drawn], 0)
         for other in others:
@@ -64,26 +72,37 @@ class Crowd:
             shown = alike
             caption = f"Among {alike.sum():,} rows that are like it in {', '.join(names[3:])}"
 
+        hints = self.hints(names, rows)
+        if len(drawn) == 1:
+            return View(caption, [strip(drawn[0], shown, hints)])
+        planes = [plane(x, y, shown, hints) for y, x in combinations(drawn, 2)]
+        return View(caption, planes if len(drawn) == 2 else [_cloud(drawn, shown, hints), *planes])
+
+    def can_draw(self, name: str) -> bool:
+        """An id or free text has no axis."""
+        return name in self._columns and name in self._sample
+
+    def hints(self, names: Sequence[str], rows: list[int]) -> list[str]:
+        """What pointing at each of the marked `rows` shows."""
         cells = [self._columns[name].show(self._marked[name][rows]) for name in names]
-        hints = [
+        return [
             "<br>".join(plain(f"{name}: {cell}") for name, cell in zip(names, row, strict=True))
             for row in zip(*cells, strict=True)
         ]
-        if len(drawn) == 1:
-            return View(caption, [_strip(drawn[0], shown, hints)])
-        planes = [_plane(x, y, shown, hints) for y, x in combinations(drawn, 2)]
-        return View(caption, planes if len(drawn) == 2 else [_cloud(drawn, shown, hints), *planes])
 
-    def _axis(self, name: str, rows: list[int]) -> Axis:
-        column = self._columns[name]
-        if name not in self._readings:
+    def readings(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
+        """Of the crowd, and of the marked rows."""
+        if (name := column.name) not in self._readings:
             crowd, marked = (readings(column, part[name]) for part in (self._sample, self._marked))
             self._readings[name] = crowd, marked
-        crowd, marked = self._readings[name]
-        return Axis.of(column, crowd, marked[rows])
+        return self._readings[name]
+
+    def _axis(self, name: str, rows: list[int]) -> Axis:
+        crowd, marked = self.readings(self._columns[name])
+        return Axis.of(self._columns[name], crowd, marked[rows])
 
 
-def _strip(x: Axis, rows: np.ndarray, hints: list[str]) -> Chart:
+def strip(x: Axis, rows: np.ndarray, hints: list[str]) -> Chart:
     counts = np.bincount(x.crowd[rows], minlength=x.size).tolist()
     bars = {"type": "bar", "y": counts, "marker": {"color": PALE}, **_hover("y")}
     marks = _marks(hints, x=x.marked.tolist(), y=[0] * len(hints), cliponaxis=False)
@@ -91,12 +110,13 @@ def _strip(x: Axis, rows: np.ndarray, hints: list[str]) -> Chart:
         [bars, marks],
         xaxis=_scale(x),
         yaxis=axis("Rows", rangemode="nonnegative"),
+        annotations=_breaks(x, "x"),
         bargap=0.06,
         showlegend=False,
     )
 
 
-def _plane(x: Axis, y: Axis, rows: np.ndarray, hints: list[str]) -> Chart:
+def plane(x: Axis, y: Axis, rows: np.ndarray, hints: list[str]) -> Chart:
     counts = np.bincount((y.crowd * x.size + x.crowd)[rows], minlength=x.size * y.size)
     density = {
         "type": "heatmap",
@@ -112,7 +132,13 @@ def _plane(x: Axis, y: Axis, rows: np.ndarray, hints: list[str]) -> Chart:
         **_hover("z"),
     }
     marks = _marks(hints, x=x.marked.tolist(), y=y.marked.tolist(), cliponaxis=False)
-    return chart([density, marks], xaxis=_scale(x), yaxis=_scale(y), showlegend=False)
+    return chart(
+        [density, marks],
+        xaxis=_scale(x),
+        yaxis=_scale(y),
+        annotations=_breaks(x, "x") + _breaks(y, "y"),
+        showlegend=False,
+    )
 
 
 def _cloud(axes: list[Axis], rows: np.ndarray, hints: list[str]) -> Chart:
@@ -145,7 +171,7 @@ def _cloud(axes: list[Axis], rows: np.ndarray, hints: list[str]) -> Chart:
 
 
 def _marks(hints: list[str], size: int = 13, **trace: object) -> Chart:
-    marker = {"color": ODD, "size": size, "line": {"color": "white", "width": 2}}
+    marker = {"color": ODD, "size": size, "line": {"color": PAPER, "width": 2}}
     hover = {"hovertext": hints, "hoverinfo": "text"}
     return {"type": "scatter", "mode": "markers", "marker": marker, **hover, **trace}
 
@@ -154,12 +180,21 @@ def _hover(field: str) -> Chart:
     return {"hovertemplate": f"Rows: %{{{field}:,}}<extra></extra>"}
 
 
+def _breaks(scale: Axis, side: str) -> list[Chart]:
+    """The sign of a broken axis, drawn across it."""
+    across = {"x": "y", "y": "x"}[side]
+    sign = {"text": "//", "showarrow": False, "font": {"color": INK, "size": 15}}
+    sign |= {across: 0, f"{across}ref": f"{across} domain", f"{across}anchor": _MIDDLE[across]}
+    return [{**sign, side: gap, "textangle": -90 * (side == "y")} for gap in scale.breaks]
+
+
 def _scale(scale: Axis, escaped: Callable[[str, int], str] = plain) -> Chart:
+    labels = shortened(list(scale.ticks.values()), LABEL_LETTERS)
     return axis(
-        escaped(scale.name, 40),
+        escaped(scale.name, 2 * TITLE_LETTERS) + " (log scale)" * scale.is_log,
         range=[-0.6, scale.size - 0.4],
         tickvals=list(scale.ticks),
-        ticktext=[escaped(text, 16) for text in scale.ticks.values()],
+        ticktext=[escaped(text, LABEL_LETTERS) for text in labels],
         showgrid=False,
         zeroline=False,
         showline=True,

@@ -12,6 +12,8 @@ from whyodd.engine.tables import Slice
 from whyodd.findings import Findings
 from whyodd.report import score_charts, wording
 from whyodd.report.error_charts import Errors
+from whyodd.report.formula_charts import formula_view
+from whyodd.report.listing import Listing
 from whyodd.report.pool import Pool
 from whyodd.report.subspace_charts import Crowd
 
@@ -20,12 +22,12 @@ CHART_BYTES = 3_000_000  # Plotly itself takes nearly half of the report's 10 MB
 
 
 def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
-    model, pool = survey.model, Pool()
+    model, pool, listing = survey.model, Pool(), Listing(survey)
     overview = {"scores": score_charts.histogram(survey.scores, model.threshold, survey.is_outlier)}
     if ranking := survey.ranking:
         overview["roc"] = score_charts.roc({"ROC AUC": ranking})
         overview["precision"] = score_charts.precision_recall({"Average precision": ranking})
-    rows = _rows(survey)
+    rows = _rows(listing)
     columns = [column for column in model.schema.columns if column.kind is not Kind.IGNORED]
     dependencies = model.dependencies if model.method == "default" else None
     return {
@@ -35,12 +37,14 @@ def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
         "chance": wording.chance(survey),
         "flagged": survey.flagged,
         "threshold": f"{model.threshold:.3g}",
-        "notes": [note for note in (survey.shift, *model.schema.notes) if note],
+        "shift": survey.shift,
+        "notes": model.schema.notes,
         "measures": wording.measures(survey),
         "patterns": _patterns(survey, rows),
         "pattern_count": len(survey.patterns),
         "patterns_scope": wording.patterns_scope(survey),
-        "id": model.schema.id if survey.ids else None,
+        "has_id": bool(survey.ids),
+        "context": [column.name for column in listing.context],
         "place": "Line" if "line" in survey.findings.table else "Row",
         "rows": rows,
         "columns": columns[:MOST_COLUMNS],
@@ -52,6 +56,9 @@ def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
             "charts": {name: pool.add(chart) for name, chart in overview.items()},
             "details": _details(survey, sample, pool),
             "pool": pool.parts,
+            "name": survey.table.name,
+            "downloads": listing.downloads(),
+            "storage": listing.storage_key(),
         },
     }
 
@@ -73,13 +80,14 @@ def subspaces_of(findings: Findings) -> dict[int, list[list[str]]]:
     return found
 
 
-def _rows(survey: Survey) -> list[dict[str, Any]]:
-    table, ids = survey.findings.table.head(REPORT_ROWS), survey.ids
+def _rows(listing: Listing) -> list[dict[str, Any]]:
+    survey = listing.survey
     return [
         {
             "row": found["row"],
             "place": found.get("line", found["row"]),
-            "id": ids and ids[place],
+            "details": details,
+            "more": found.get("rows", 1) - 1,
             "score": found["score"],
             "shown_score": wording.score(found["score"]),
             "flagged": found["flagged"],
@@ -88,7 +96,7 @@ def _rows(survey: Survey) -> list[dict[str, Any]]:
             "is_outlier": survey.is_outlier is not None and survey.is_outlier[found["row"]],
             "patterns": [],
         }
-        for place, found in enumerate(table.iter_rows(named=True))
+        for found, details in zip(listing.table.to_dicts(), listing.details(), strict=True)
     ]
 
 
@@ -125,9 +133,13 @@ def _details(survey: Survey, sample: Slice, pool: Pool) -> list[Any]:
     for place, (row, columns) in enumerate(found.iter_rows()):
         if pool.size > CHART_BYTES:
             break
-        views = [
-            {"title": ", ".join(names), **crowd.view(names, [place])._asdict()}
-            for names in subspaces[row][:MOST_SUBSPACES]
-        ]
-        details.append(pool.add({"errors": errors.of_row(place, columns), "views": views}))
+        views = []
+        for names in subspaces[row][:MOST_SUBSPACES]:
+            if names := list(filter(crowd.can_draw, names)):
+                view = formula_view(survey.model, crowd, names, place) or crowd.view(names, [place])
+                views.append({"title": ", ".join(names), **view._asdict()})
+        at_fault = survey.findings.cells.filter(row=row)["column"].to_list()
+        details.append(
+            pool.add({"errors": errors.of_row(place, at_fault, columns), "views": views})
+        )
     return details

@@ -1,0 +1,80 @@
+"""Actual against expected. A broken sum or product lies inside the crowd in any other chart."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from whyodd.checks.formulas import Formula, Formulas
+from whyodd.columns import Column
+from whyodd.columns.numerals import NumberStyle
+from whyodd.columns.quantities import NumberColumn
+from whyodd.engine.model import Model
+from whyodd.report.axes import LEFT_OUT, Axis
+from whyodd.report.style import MUTED
+from whyodd.report.subspace_charts import Crowd, View, plane, strip
+from whyodd.report.wording import counted
+
+PERCENT = NumberColumn(name="", style=NumberStyle(suffix="%"), decimals=1, step=0.1)
+
+
+def formula_view(model: Model, crowd: Crowd, names: Collection[str], row: int) -> View | None:
+    """For a marked `row` that breaks a formula in these columns, whose first is the culprit."""
+    columns, culprit = model.schema.used, next(iter(names))
+    for check in (check for check in model.checks if isinstance(check, Formulas)):
+        for formula in check.formulas:
+            own = [columns[place].name for place in formula.columns]
+            # A loose formula of two columns shows best in those columns themselves.
+            is_hidden = len(own) > 2 or formula.is_exact
+            if is_hidden and own[0] == culprit and set(own) == set(names):
+                return _view(formula, [columns[place] for place in formula.columns], crowd, row)
+    return None
+
+
+def _view(formula: Formula, columns: list[Column], crowd: Crowd, row: int) -> View | None:
+    result = columns[0]
+    # The crowd's readings of each column, and then the row's.
+    terms = np.array([np.append(all_, own[row]) for all_, own in map(crowd.readings, columns)])
+    values = np.array([(own - c.centre) / c.unit for own, c in zip(terms, columns, strict=True)])
+    with np.errstate(all="ignore"):
+        local = formula._replace(columns=np.arange(len(columns)))
+        actual, expected = terms[0], _expected(local, values) * result.unit + result.centre
+        miss, measure = actual - expected, replace(result, name=f"{result.name} minus expected")
+        if formula.zeros is not None:
+            miss = 100 * miss / np.abs(expected)
+            measure = replace(PERCENT, name=f"{result.name} above or below expected")
+    if not np.isfinite(miss[-1]):
+        return None
+
+    def axis(column: Column, readings: np.ndarray) -> Axis:
+        return Axis.of(column, np.where(np.isfinite(miss), readings, np.nan)[:-1], readings[-1:])
+
+    # Both are cut into the same bins, so that rows which keep the formula lie on the diagonal.
+    both = Axis.of(
+        result,
+        np.where(np.isfinite(miss), [actual, expected], np.nan)[:, :-1].ravel(),
+        np.array([actual[-1], expected[-1]]),
+    )
+    y, x = (
+        replace(both, name=name, crowd=bins, marked=both.marked[[side]], least_size=both.size)
+        for side, (name, bins) in enumerate(
+            zip([result.name, f"expected {result.name}"], np.split(both.crowd, 2), strict=True)
+        )
+    )
+    shown, hints = x.crowd != LEFT_OUT, crowd.hints([column.name for column in columns], [row])
+    charts = [plane(x, y, shown, hints)]
+    line = {"color": MUTED, "dash": "dot", "width": 1}
+    diagonal = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": line}
+    charts[0]["layout"]["shapes"] = [{**diagonal, "xref": "x domain", "yref": "y domain"}]
+    if isinstance(measure, NumberColumn):
+        step = measure.step * measure.unit or 1e-6 * measure.unit
+        charts.append(strip(axis(measure, np.rint(miss / step) * step), shown, hints))
+    return View(f"Actual against expected, among {counted(int(shown.sum()), 'row')}", charts)
+
+
+def _expected(formula: Formula, values: np.ndarray) -> np.ndarray:
+    """(columns, rows) -> (rows,): the middle of what the others leave for the first."""
+    slack = (formula.low + formula.high) / 2 - formula.sums(values)
+    if formula.zeros is None:
+        return values[0] + slack
+    return formula.zeros[0] + (values[0] - formula.zeros[0]) * np.exp(slack)

@@ -1,0 +1,80 @@
+"""The listed rows of a report: how a reader knows them again, and how they are downloaded."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from whyodd.columns import Column, Kind
+from whyodd.columns.calendars import read_dates
+from whyodd.columns.categories import CategoryColumn
+from whyodd.columns.fingerprints import row_codes
+from whyodd.columns.quantities import DateColumn
+from whyodd.engine.survey import REPORT_ROWS, Survey
+from whyodd.files.writing import csv_lines
+from whyodd.findings.tables import output_names
+
+
+class Detail(NamedTuple):
+    """A cell that is shown beside a finding."""
+
+    text: str
+    order: float | None  # where its text would sort wrongly
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    survey: Survey
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self.survey.findings.table.head(REPORT_ROWS)
+
+    @property
+    def context(self) -> list[Column]:
+        """The id, the first date, and the category that tells most rows apart, such as a vendor."""
+        schema, text = self.survey.model.schema, self.survey.listed.cells.text
+        columns = [column for column in schema.columns if column.name in text]
+        ids = [column for column in columns if column.name == schema.id]
+        dates = [column for column in columns if column.kind is Kind.DATE]
+        parties = [own for own in columns if isinstance(own, CategoryColumn) and own.size > 2]
+        return [*ids, *dates[:1], *sorted(parties, key=lambda own: -own.size)[:1]]
+
+    def details(self) -> list[list[Detail]]:
+        """For each row, its cells in the `context`."""
+        columns = [
+            list(map(Detail, column.show(cells), _moments(column, cells)))
+            for column, cells in self._context_cells()
+        ]
+        return [[column[row] for column in columns] for row in range(len(self.table))]
+
+    def downloads(self) -> dict[str, list[str]]:
+        """The lines of each CSV file, header first. The page adds the verdict to each."""
+        schema, text = self.survey.model.schema, self.survey.listed.cells.text.head(REPORT_ROWS)
+        names, codes = output_names(text.columns), row_codes(schema, text)
+        context = [cells.alias(names[cells.name]) for _, cells in self._context_cells()]
+        findings = self.table.with_columns(*context, codes, pl.col("score").round(2))
+        key = ["row", *([names[schema.id]] if schema.id in names else []), codes.name]
+        return {"findings": csv_lines(findings), "verdicts": csv_lines(findings.select(key))}
+
+    def storage_key(self) -> str:
+        """Under which a browser keeps the marks: it is the same only for the same rows."""
+        lines = "\n".join([self.survey.table.name, *sorted(self.downloads()["verdicts"])])
+        return f"whyodd-{hashlib.sha256(lines.encode(errors='replace')).hexdigest()[:16]}"
+
+    def _context_cells(self) -> list[tuple[Column, pl.Series]]:
+        text = self.survey.listed.cells.text.head(REPORT_ROWS)
+        return [(column, text[column.name]) for column in self.context]
+
+
+def _moments(column: Column, cells: pl.Series) -> list[float | None]:
+    """Seconds, if the cells are dates. An id may be one too."""
+    if isinstance(column, DateColumn):
+        return np.nan_to_num(column.convert(cells).to_numpy(), nan=-1e15).tolist()
+    if column.kind is Kind.ID and cells.dtype == pl.String:
+        for day_first in (False, True):
+            if not (moments := read_dates(cells, day_first)).null_count():
+                return moments.to_list()
+    return [None] * len(cells)
