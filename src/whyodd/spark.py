@@ -6,6 +6,7 @@ Needs the `spark` extra on the driver, and whyodd installed on every executor.
 import pickle
 from collections.abc import Callable, Iterator
 from functools import reduce
+from inspect import signature
 from itertools import accumulate
 from operator import add
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -57,7 +58,7 @@ def explain(
     """
     model = detector.model(rename, without)
     # A table that the model cannot score fails here, with a plain message.
-    empty = model.match(Table(to_arrow_schema(table.schema).empty_table()))
+    empty = model.match(Table(_arrow(table.schema).empty_table()))
     model.assess(empty.whole())
     names = empty.names
 
@@ -69,17 +70,26 @@ def explain(
             at = 1 if name == model.schema.id else len(outputs)
             outputs.insert(at, (renamed[name], field.dataType, place))
     schema = types.StructType([types.StructField(name, kind) for name, kind, _ in outputs])
-    arrow_schema = to_arrow_schema(schema)
+    arrow_schema = _arrow(schema)
+
+    # Several passes go over the rows. The checkpoint makes sure that they see the same partitions.
+    rows = _Distributed(table, names, steady=True)
+    context_of = model.surroundings(rows)
 
     def examine(parts: Iterator[tuple[pa.RecordBatch, Slice]]) -> Batches:
         for batch, part in parts:
-            found = model.findings(model.assess(part.frame), all_rows=all_rows)
+            found = model.findings(model.assess(part.frame, context_of(part)), all_rows=all_rows)
             own = found.renumbered(part.rows).table.select(*_FINDINGS).to_arrow()
             columns = [own[name] if at is None else batch[at] for name, _, at in outputs]
             yield from pa.table(columns, arrow_schema.names).cast(arrow_schema).to_batches()
 
-    # The rows are counted first. The checkpoint makes sure that scoring sees the same partitions.
-    return _Distributed(table, names, steady=True).apply(examine, schema).localCheckpoint()
+    return rows.apply(examine, schema).localCheckpoint()
+
+
+def _arrow(schema: types.StructType) -> pa.Schema:
+    """Arrow's types for Spark's. Times are instants, so their zone makes no difference."""
+    zone = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
+    return to_arrow_schema(schema, **zone)  # type: ignore[arg-type]
 
 
 class _Distributed:
@@ -90,7 +100,7 @@ class _Distributed:
     def __init__(
         self, table: DataFrame, names: list[str] | None = None, steady: bool = False
     ) -> None:
-        self._names = names or Table(to_arrow_schema(table.schema).empty_table()).names
+        self._names = names or Table(_arrow(table.schema).empty_table()).names
         # Spark reads a dot in a name as a field of a struct, so the columns go by their places.
         table = table.toDF(*(f"c{place}" for place in range(len(self._names))))
         self._table = table.localCheckpoint() if steady else table

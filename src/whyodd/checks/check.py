@@ -33,7 +33,8 @@ class Signal:
 class Evidence:
     """What one check has against some rows. It gives the parts that it has."""
 
-    cells: np.ndarray | None = None  # (columns, rows): nats beyond what chance gives any row
+    # (columns, rows): nats beyond what chance gives any row. The last columns may be left off.
+    cells: np.ndarray | None = None
     signals: tuple[Signal, ...] = ()
     # These three only rank rows, and are (rows,).
     distance: np.ndarray | None = None  # from the crowd, as a logarithm
@@ -56,10 +57,16 @@ class Expectation(NamedTuple):
     ranges: Ranges = ()
     given: tuple[int, ...] = ()  # the columns that it rests on
     words: str | None = None  # where no range says it: "a number"
+    kind: str = "extreme"  # of fault, as the docs list them
+    suggested: str | None = None  # the likely right value, as the user would type it
+    is_sure: bool = False  # whether that may be applied unseen
+    grounds: str | None = None  # a count that a reader can check: "as in 18 of 19 such rows"
+    statement: str | None = None  # the whole reason, where the usual sentence does not fit
+    cause: str | None = None  # what other rows would share, were they odd for the same cause
 
 
 class Check(ABC):
-    """A frozen dataclass. Columns are positions in `schema.used`."""
+    """A frozen dataclass. Columns are positions in `schema.judged`."""
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
@@ -84,6 +91,11 @@ class Check(ABC):
     def dependencies(self) -> list[tuple[int, int]]:
         """Pairs of a column and one that it is rebuilt from, closest first."""
         return []
+
+
+def broken_rule(nats: np.ndarray) -> Evidence:
+    """The evidence of a check that counts, from its nats (columns, rows)."""
+    return Evidence(nats, (Signal("rule", nats.max(0), tests=1),))
 
 
 def beyond_chance(nats: np.ndarray, tests: int) -> np.ndarray:

@@ -69,7 +69,9 @@ class ColumnAutoencoder(Check):
                     column, row = places[place]
                     cited = [column, *prediction.given]
                     if prediction.given and self._tells_apart(cited, values[:, row], usual):
-                        found[place] = Expectation(_ranges(prediction, usual), prediction.given)
+                        found[place] = Expectation(
+                            _ranges(prediction, usual), prediction.given, kind="conflict"
+                        )
         return found
 
     def dependencies(self) -> list[tuple[int, int]]:

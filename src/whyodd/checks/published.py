@@ -46,7 +46,9 @@ class Reconstruction(Check):
         for column, row in places:
             value, grid = rebuilt[column, row], usual.quantiles[column]
             value = float(np.clip(value, *grid[[0, -1]]) if np.isfinite(grid[0]) else value)
-            found.append(Expectation(((value, value),)) if np.isfinite(value) else None)
+            found.append(
+                Expectation(((value, value),), kind="error") if np.isfinite(value) else None
+            )
         return found
 
     def rebuilt(self, cells: Cells) -> np.ndarray:

@@ -9,13 +9,14 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
-from whyodd.checks.check import Check, Evidence, Expectation, Signal
+from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column, Kind, State
 from whyodd.context.usual import Usual
-from whyodd.thresholds import HABIT, SELDOM
+from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
 
 IMPOSSIBLE = 745.0  # nats, past the smallest chance that a float can hold: flagged at any rate
+FILLED = Expectation(words="a value, as the column is otherwise filled", kind="blank")
 _WANTED = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.TIME: "a time"}
 
 
@@ -50,7 +51,7 @@ class Rules(Check):
         )
         return cls(
             garbled=np.float32(IMPOSSIBLE) * (census.garbled < HABIT * rows),
-            blank=worth(census.blank, SELDOM * rows),
+            blank=worth(census.blank, SELDOM * rows)[: len(columns)],
             new=float(rule_nats(np.zeros(1), rows, 0)[0]),
             # Rare values are also how counts and categories thin out, so these must be rarer still.
             exception=worth(exceptions, max(SELDOM**2 * 2.5 * rows, rows >= 100)),
@@ -73,7 +74,7 @@ class Rules(Check):
             by_state[[State.NEW, State.CHANGED]] = self.new
             by_state[State.MISSING] = self.blank[column]
             nats[column] = np.maximum(nats[column], by_state[states[column]])
-        return Evidence(nats, (Signal("rule", nats.max(0), tests=1),))
+        return broken_rule(nats)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         return [
@@ -84,18 +85,18 @@ class Rules(Check):
     def _expect(self, place: int, value: float, state: int, usual: Usual) -> Expectation | None:
         column = usual.columns[place]
         if state == State.MISSING:
-            return Expectation(words="a value, as the column is otherwise filled")
+            return FILLED
         if state == State.INFINITE:
-            return Expectation(words="a finite number")
+            return Expectation(words="a finite number", kind="text")
         if state == State.UNREADABLE:
-            return Expectation(words=_WANTED.get(column.kind, column.format(0)))
+            return Expectation(words=_WANTED.get(column.kind, column.format(0)), kind="text")
         if column.is_category:
             levels = tuple((float(level),) * 2 for level in range(len(column.levels)))
-            return Expectation(levels, words=None if levels else "a known value")
-        if state == State.CHANGED or self.exception[place]:
-            return Expectation(words=column.format(0))
+            return Expectation(levels, words=None if levels else "a known value", kind="new")
+        if state == State.CHANGED or (self.exception[place] and not value < self.floor[place]):
+            return Expectation(words=column.format(0), kind="new")
         ranges = usual.instead_of(place, value, is_extreme=True)
-        return Expectation(ranges, words=None if ranges else "no negative value")
+        return Expectation(ranges, words=None if ranges else "no negative value", kind="sign")
 
 
 def rule_nats(breaks: np.ndarray, rows: int, most: float) -> np.ndarray:
@@ -129,6 +130,9 @@ def _floor(column: Column, ordered: np.ndarray, negative: int, rows: int) -> flo
     least, low, middle, high = values[
         (np.array([SELDOM, 0.16, 0.5, 0.84]) * len(values)).astype(int)
     ]
+    below = ordered[ordered < zero]
+    if len(below) >= COMMON_ROWS and zero - np.median(below) < (low - zero) / 2:
+        return np.nan  # a slip of the sign would have a usual size; these only reach past zero
     # A bell may reach just past zero by chance. There, the sign counts only if the size fits.
     spills = rows * ndtr((zero - middle) / max(middle - low, high - middle, 1e-30))
     has_wall = least - zero <= 2 * column.step or spills > 4 * negative + 4

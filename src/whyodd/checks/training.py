@@ -1,18 +1,23 @@
 """What a check is fitted to. Work that several checks need is done here, once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from whyodd.columns import Cells, Column, Schema
+from whyodd.columns.keys import as_text, keys_of
 from whyodd.context.census import Census
+from whyodd.context.tallies import Tallies
 from whyodd.networks import dependence, folds
 from whyodd.networks.shapes import pad, padded_columns
 from whyodd.networks.slots import Slots
 from whyodd.thresholds import COMMON_ROWS
 
+MOST_KEYS = 30
 STRUCTURE_ROWS = 4000  # enough to find links, formulas and the crowd
 
 
@@ -34,12 +39,15 @@ class Training:
     schema: Schema
     cells: Cells  # in random order, so that a check takes as many as it needs from the front
     held_out: Cells  # the rows to calibrate on; `cells` again, where none can be spared
+    sample: Cells  # both of those, in file order
     census: Census  # of the whole table
+    count: Callable[[Callable[[Cells], Tallies]], Tallies]  # adds up a function over all of it
     trusted: bool
     rng: np.random.Generator
     # Pairs of columns whose relation is already accounted for. Later checks leave it alone.
     settled: set[tuple[int, int]] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)  # a check adds what the user should know
+    _codes: dict[int, np.ndarray] = field(default_factory=dict)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -62,7 +70,7 @@ class Training:
 
     @cached_property
     def drifts(self) -> np.ndarray:
-        drifts = [bool(getattr(column, "drift", 0)) for column in self.columns]
+        drifts = [column.drifts for column in self.columns]
         return pad(np.array(drifts), len(self.values))
 
     @cached_property
@@ -77,6 +85,38 @@ class Training:
         slots, is_category = Slots.fit(self.ordered, self.levels), self.levels > 0
         variables = slots.windowed(self.values[:, :STRUCTURE_ROWS], is_category)
         return Links(slots, *dependence.parents(variables, is_category[slots.column], slots.column))
+
+    @cached_property
+    def key_columns(self) -> list[int]:
+        """The columns that may name a group of rows, those with the most values first."""
+        columns = self.schema.judged
+        may_name = [p for p, c in enumerate(columns) if not c.is_number or c.step * c.unit == 1]
+        sizes = {place: int(self.codes(place).max()) for place in may_name[: 10 * MOST_KEYS]}
+        # A few numbers are more often a grade or a count.
+        least = {place: 4 * COMMON_ROWS if columns[place].is_number else 2 for place in sizes}
+        keys = [place for place in sizes if least[place] <= sizes[place] < 0.9 * len(self.cells)]
+        return sorted(keys, key=lambda place: -sizes[place])[:MOST_KEYS]
+
+    def codes(self, column: int) -> np.ndarray:
+        """A small number (rows,) for each distinct cell, and 0 for a blank."""
+        if column not in self._codes:
+            keys = np.append(np.uint64(0), self.cells.keys(column))
+            self._codes[column] = np.unique(keys, return_inverse=True)[1][1:].astype(np.int32)
+        return self._codes[column]
+
+    def spellings(self, name: str) -> pl.DataFrame:
+        """Each `cell` of a column with its `rows`: of the whole table, if it is a category."""
+        if name in self.census.spellings:
+            return self.census.spellings[name]
+        return self.sample.text[name].alias("cell").value_counts(name="rows")
+
+    def names(self, column: int, keys: np.ndarray) -> dict[int, str]:
+        """The commonest spelling of each of these keys."""
+        own = self.schema.judged[column]
+        cells = self.spellings(own.name).sort("rows", "cell")["cell"]
+        found = keys_of(own, cells)
+        wanted = np.isin(found, keys)
+        return dict(zip(found[wanted].tolist(), as_text(cells.filter(wanted)), strict=True))
 
     def is_segment(self, column: int, rows: np.ndarray) -> bool:
         """Whether a related column accounts for the far values that `rows`, a mask, have here."""

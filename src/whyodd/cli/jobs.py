@@ -15,11 +15,13 @@ from whyodd.cli.settings import Recipe, checked_rate, given, make_recipe, rename
 from whyodd.columns import find_column, read_labels
 from whyodd.engine import fitting
 from whyodd.engine.matching import Changes
+from whyodd.engine.mending import write_mended
 from whyodd.engine.model import Model
 from whyodd.engine.survey import survey_table
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
+from whyodd.report.wording import counted
 from whyodd.saved import load_model, save_model
 from whyodd.settings import seed_of
 
@@ -46,7 +48,7 @@ def scan(
 ) -> None:
     _check_options(output, label, normal)
     recipe = make_recipe(method, columns, label=label)
-    _scan(_open(input, [output.out, output.cells, output.report]), recipe, output, normal)
+    _scan(_open(input, output.paths, as_typed=bool(output.mended)), recipe, output, normal)
 
 
 def fit(
@@ -73,7 +75,7 @@ def score(
     fitted = load_model(model)
     changes = Changes(renames(rename), without, label or fitted.parameters["label"])
     fitted = fitted.for_use(checked_rate(false_alarms), changes)
-    table = _open(input, [output.out, output.cells, output.report], model)
+    table = _open(input, output.paths, model, as_typed=bool(output.mended))
     _judge(table, fitted, None, output, label, normal)
 
 
@@ -140,13 +142,21 @@ def _judge(
             cells=cells,
             keep_columns=output.keep_columns,
         )
+        if output.mended:
+            # These cells were in the input, so none gets a quote against formulas.
+            writer = files.enter_context(TableWriter(output.mended, as_typed=True))
+            with working("Mending"):
+                changed = write_mended(model, table, writer.write)
+            _note(
+                f"Mended {counted(changed, 'cell')}. --cells lists every suggestion, sure or not."
+            )
         if output.report:
             from whyodd.report.page import write_survey
 
             with working("Writing the report"):
                 write_survey(output.report, survey, sample)
     _note(*table.notes, survey.shift)
-    terminal.show_survey(survey, output.top, [output.out, output.cells, output.report])
+    terminal.show_survey(survey, output.top, output.paths)
     if output.fail_on_outliers and survey.flagged:
         raise typer.Exit(1)
 
@@ -170,7 +180,9 @@ def _note(*notes: str | None) -> None:
         log.warning("%s", note)
 
 
-def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Table:
+def _open(
+    input: Input, outputs: list[Path | None], *other_inputs: Path, as_typed: bool = False
+) -> Table:
     """The table, once it is certain that every output can be written and harms nothing."""
     paths = list(filter(None, outputs))
     for first, second in combinations(paths, 2):
@@ -178,7 +190,11 @@ def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Tabl
             raise FileError(f"{second} is named for two outputs. Give each its own file.")
     with working("Reading"):
         source = open_table(
-            input.file, sheet=input.sheet, header=input.header, encoding=input.encoding
+            input.file,
+            sheet=input.sheet,
+            header=input.header,
+            encoding=input.encoding,
+            as_typed=as_typed,
         )
     redirected = [Path("/dev/stdin")] if input.file == "-" else []  # as in `< table.csv`
     for path in paths:
@@ -191,7 +207,7 @@ def _check_options(output: Output, label: str | None, normal: str | None) -> Non
         raise WhyoddError("--keep-columns copies cells into --out. Give --out too.")
     if normal is not None and label is None:
         raise WhyoddError("--normal names a value of the label column. Give --label too.")
-    for path in filter(None, (output.out, output.cells)):
+    for path in filter(None, (output.out, output.cells, output.mended)):
         TableWriter(path)  # refuses a format that it does not know
     _check_report(output.report)
 

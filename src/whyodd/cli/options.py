@@ -89,10 +89,17 @@ class Output:
     cells: Annotated[
         Path | None, option("F", "Write one line for each odd cell, as .csv or .parquet.")
     ] = None
+    mended: Annotated[
+        Path | None, option("F", "Write a copy of FILE with the sure suggestions applied.")
+    ] = None
     report: Report = None
     fail_on_outliers: Annotated[
         bool, option(None, "Exit with 1 if a row is flagged.", "--fail-on-outliers")
     ] = False
+
+    @property
+    def paths(self) -> list[Path | None]:
+        return [self.out, self.cells, self.mended, self.report]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

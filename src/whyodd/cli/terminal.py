@@ -93,10 +93,15 @@ def _patterns(survey: Survey) -> Section:
 
 def _oddest(survey: Survey, top: int) -> Section:
     ids, lines = survey.ids, []
-    for place, found in enumerate(survey.findings.table.head(top).iter_rows(named=True)):
+    for place in survey.by_turns(top):
+        found = survey.findings.table.row(place, named=True)
         where = f"line {found['line']}" if "line" in found else f"row {found['row']}"
+        if "line" in found and " repeats row " in (found["reason"] or ""):
+            where += f" (row {found['row']})"  # as the reason counts them
+        more = found["rows"] - 1
         heading = Text.assemble(
             _text(f"{survey.model.schema.id} {ids[place]}, {where}" if ids else where, "bold"),
+            _text(f" and {counted(more, 'more row')}" * bool(more), "bold"),
             ": " * bool(found["columns"]),
             _text(", ".join(found["columns"]), "cyan"),
             _text("" if found["flagged"] else " (not flagged)", "dim"),
@@ -105,7 +110,7 @@ def _oddest(survey: Survey, top: int) -> Section:
         lines.append((score, heading))
         if found["reason"]:
             lines.append((Text(), _text(found["reason"])))
-    return _section("Oddest rows, by score", lines, ["right", "left"])
+    return _section("Oddest rows, each pattern's worst first", lines, ["right", "left"])
 
 
 def _written(paths: list[Path | None]) -> Section:

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from whyodd.columns.cells import State
 from whyodd.columns.column import Column, Kind, mark_changes
 from whyodd.columns.spelling import BLANKS, TRUTHS, distinct, level_key, quote, tally
+from whyodd.columns.states import State
 from whyodd.thresholds import COMMON_ROWS
 
 FEW_LEVELS = 50

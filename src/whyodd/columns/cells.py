@@ -1,47 +1,76 @@
-"""A table as the models see it: the text, a number and a state for each cell."""
+"""A table as the checks see it: the text, a number and a state for each cell."""
 
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from whyodd.columns.column import Column
+from whyodd.columns.keys import keys_of
+from whyodd.columns.quantities import Quantity
+from whyodd.columns.states import State
 from whyodd.files.source import detached
 
 
-class State(IntEnum):
-    """What kind of reading a cell gave."""
+class Context(NamedTuple):
+    """What some rows know of the rest of the table that they are in. Rows are on the last axis."""
 
-    OK = 0
-    MISSING = 1
-    UNREADABLE = 2  # text in a number or date column
-    INFINITE = 3
-    CODE = 4  # a stand-in for "no reading", such as -200 or 999
-    NEW = 5  # a level never seen at fit, in a column where none was expected
-    CHANGED = 6  # differs from a column that was constant at fit
-    OUT_OF_PERIOD = 7  # a plausible date or count before or after those seen at fit
-    ABSENT = 8  # the table no longer has the column
+    rows: np.ndarray  # (rows,): their positions in it
+    earlier: np.ndarray  # (signatures, rows): the row that each repeats, or -1
+
+    @classmethod
+    def alone(cls, rows: int) -> "Context":
+        return cls(np.arange(rows), np.empty((0, rows), int))
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
     """Some rows, as they were typed and as they were read. Arrays have rows on the last axis."""
 
-    text: pl.DataFrame  # every column of the table, used or not
+    columns: tuple[Column, ...]  # `Schema.judged`. A column is known by its place among them
+    text: pl.DataFrame  # every column of the table
     values: np.ndarray  # (used columns, rows) float32; NaN where there is no usable reading
     states: np.ndarray  # (used columns, rows) uint8 of State
+    context: Context
+    _keys: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return self.values.shape[1]
 
+    def has(self, column: int) -> bool:
+        """A later table may lack a column."""
+        is_absent = column < len(self.states) and (self.states[column, :1] == State.ABSENT).any()
+        return not is_absent and self.columns[column].name in self.text
+
+    def typed(self, column: int) -> pl.Series:
+        return self.text[self.columns[column].name]
+
+    def keys(self, column: int) -> np.ndarray:
+        """See `columns.keys`."""
+        if column not in self._keys:
+            self._keys[column] = keys_of(self.columns[column], self.typed(column))
+        return self._keys[column]
+
+    def readings(self, column: int) -> np.ndarray:
+        """A number, or a date's seconds, in full precision and within any period; else NaN."""
+        own = self.columns[column]
+        if not (isinstance(own, Quantity) and self.has(column)):
+            return np.full(len(self), np.nan)
+        is_read = np.isin(self.states[column], [State.OK, State.OUT_OF_PERIOD])
+        return np.where(is_read, own.convert(self.typed(column)).to_numpy(), np.nan)
+
     def take(self, rows: np.ndarray | slice) -> "Cells":
         """The rows given by positions or a slice."""
         values, states = (np.ascontiguousarray(a[:, rows]) for a in (self.values, self.states))
-        return Cells(self.text[rows], values, states)
+        context = Context(*(array[..., rows] for array in self.context))
+        return replace(self, text=self.text[rows], values=values, states=states, context=context)
 
     def joined(self, other: "Cells") -> "Cells":
-        values, states = (
-            np.hstack([self.values, other.values]),
-            np.hstack([self.states, other.states]),
+        pairs = (self.values, other.values), (self.states, other.states)
+        values, states = (np.hstack(pair) for pair in pairs)
+        context = Context(
+            *(np.concatenate(pair, -1) for pair in zip(self.context, other.context, strict=True))
         )
-        return Cells(detached(pl.concat([self.text, other.text])), values, states)
+        text = detached(pl.concat([self.text, other.text]))
+        return replace(self, text=text, values=values, states=states, context=context)

@@ -6,8 +6,8 @@ from enum import StrEnum
 import numpy as np
 import polars as pl
 
-from whyodd.columns.cells import State
 from whyodd.columns.spelling import cell_list, quote
+from whyodd.columns.states import State
 
 
 class Kind(StrEnum):
@@ -50,6 +50,11 @@ class Column:
     @property
     def is_used(self) -> bool:
         return self.is_number or self.is_category or self.kind is Kind.CONSTANT
+
+    @property
+    def drifts(self) -> bool:
+        """Whether a later table's values may lie beyond the fitted ones, as dates do."""
+        return False
 
     @property
     def zero(self) -> float:

@@ -6,7 +6,18 @@ import numpy as np
 import polars as pl
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "ref", "sku"}
-_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "phone", "telephone", "fax"}
+_CODE_WORDS = {
+    "code",
+    "zip",
+    "zipcode",
+    "postcode",
+    "plz",
+    "phone",
+    "telephone",
+    "fax",
+    "port",
+    "mcc",
+}
 # These also end the names of counts and ranks, such as education_num.
 _NUMBER_WORDS = {"number", "num", "no", "nr", "#"}
 _DATE_WORDS = {"date", "datum", "fecha", "dob", "dt", "datetime", "timestamp"}
@@ -39,15 +50,44 @@ def numbers_are_labels(name: str, readings: np.ndarray, ordered: np.ndarray) -> 
     if words[-1] in _ID_WORDS | _CODE_WORDS or words[0] == "id":
         return True
     variety = (np.count_nonzero(np.diff(ordered)) + 1) / len(ordered)
-    if words[-1] in _NUMBER_WORDS:
+    if words[-1] in _NUMBER_WORDS or words[-1].endswith(("num", "number", "nbr")):
         low, high = ordered[len(ordered) // 20], ordered[-1 - len(ordered) // 20]
-        if variety >= 0.95 or 1000 <= low <= high < 10 * low:
+        if (variety >= 0.95 and words[-1] in _NUMBER_WORDS) or 1000 <= low <= high < 100 * low:
             return True
+    if variety <= 1 / 3 and _are_scattered(np.unique(ordered)):
+        return True
     if variety < 1 or len(ordered) < 10:
         return False
     too_long_to_measure = ordered[0] >= 1e15 and ordered[-1] < 1e20
     return (
         name.lower() in ("index", "idx", "row") or too_long_to_measure or _runs(readings, ordered)
+    )
+
+
+def _are_scattered(distinct: np.ndarray) -> bool:
+    """Whether numbers that keep recurring were handed out, as vendor numbers are.
+
+    They are long, far apart and evenly spread. Prices would be round, and sizes skewed.
+    """
+    if len(distinct) < 30 or distinct[len(distinct) // 20] < 1000:
+        return False
+    low, middle, high = np.quantile(distinct, [0.02, 0.5, 0.98])
+    shares = np.histogram(distinct, 4, (low, high))[0] / len(distinct)
+    is_round = np.mean(np.isin(distinct % 10, [0, 5, 9])) > 0.5
+    is_sparse = np.median(np.diff(distinct)) > 5 and high > 1.5 * low
+    return bool(is_sparse and not is_round and shares.min() > 0.17 and middle > high / 3)
+
+
+def is_running(series: pl.Series) -> bool:
+    """Whether each cell holds the next number, as 7, 8, 10 or E-007, E-008, E-010 do."""
+    text = series.cast(pl.String).str.strip_suffix(".0").drop_nulls()
+    numbers = text.str.extract(r"^\D*([0-9]{1,18})\D*$").cast(pl.Int64).drop_nulls().to_numpy()
+    if len(numbers) < max(0.9 * len(text), 2):
+        return False
+    steps, distinct = np.diff(numbers), len(np.unique(numbers))
+    is_dense = np.ptp(np.quantile(numbers, [0.05, 0.95])) < distinct
+    return distinct > 0.97 * len(numbers) and bool(
+        is_dense or max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9
     )
 
 

@@ -9,7 +9,6 @@ import polars as pl
 
 from whyodd.columns.calendars import DAY, seconds
 from whyodd.columns.categories import count_levels, fit_category
-from whyodd.columns.cells import State
 from whyodd.columns.column import Column, Kind
 from whyodd.columns.conventions import Conventions
 from whyodd.columns.identifiers import (
@@ -22,6 +21,7 @@ from whyodd.columns.identifiers import (
 from whyodd.columns.numerals import DURATION, NumberStyle, looks_numeric
 from whyodd.columns.quantities import DateColumn, NumberColumn, Quantity, TimeColumn, as_constant
 from whyodd.columns.spelling import level_key, narrowed, probe, tally
+from whyodd.columns.states import State
 from whyodd.errors import ColumnError
 from whyodd.thresholds import COMMON_ROWS
 

@@ -13,10 +13,10 @@ import polars as pl
 
 from whyodd.columns import measures
 from whyodd.columns.calendars import DAY, read_dates, read_times, seconds
-from whyodd.columns.cells import State
 from whyodd.columns.column import Column, Kind, mark_changes
 from whyodd.columns.numerals import CURRENCIES, NumberStyle
 from whyodd.columns.spelling import BLANK_READINGS, distinct, level_key, spell
+from whyodd.columns.states import State
 from whyodd.thresholds import COMMON_ROWS
 
 LIMIT = 1e12  # in units: far beyond any real reading, yet its square fits a float32
@@ -34,6 +34,10 @@ class Quantity(Column, ABC):
     start: float = 0.0
     end: float = 0.0
     drift: float = 0.0
+
+    @property
+    def drifts(self) -> bool:
+        return bool(self.drift)
 
     @abstractmethod
     def convert(self, series: pl.Series) -> pl.Series:
@@ -138,10 +142,19 @@ class NumberColumn(Quantity):
             noise = 0 if self.centre.is_integer() else 1e-7 * abs(self.centre)  # of a float32
             mark_changes(np.abs(values) > noise, values, states)
 
+    @property
+    def is_amount(self) -> bool:
+        """Whether it looks like money."""
+        unit = (self.style.prefix or self.style.suffix).strip()
+        is_named = re.search("amount|amt|total|price|cost|paid", self.name, re.IGNORECASE)
+        return self.kind is Kind.NUMBER and (
+            unit in CURRENCIES or (not unit and bool(is_named or self.decimals == 2))
+        )
+
     def describe(self) -> str:
         if self.kind is Kind.CONSTANT:
             return f"constant, {self.format(0)}"
-        return self._style_described() + ", growing" * bool(self.drift)
+        return self._style_described() + ", growing" * self.drifts
 
     def _style_described(self) -> str:
         if self.style.duration:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns.calendars import century_note
-from whyodd.columns.cells import Cells, State
+from whyodd.columns.cells import Cells, Context
 from whyodd.columns.column import Column, Kind
 from whyodd.columns.conventions import Conventions
 from whyodd.columns.hints import Hints, listing
@@ -16,6 +16,7 @@ from whyodd.columns.identifiers import is_id_name
 from whyodd.columns.infer import infer_columns
 from whyodd.columns.quantities import DateColumn
 from whyodd.columns.spelling import level_keys
+from whyodd.columns.states import State
 from whyodd.errors import ColumnError
 
 MIN_ROWS = 10
@@ -63,6 +64,11 @@ class Schema:
         """The columns that are learned from, in input order."""
         return tuple(column for column in self.columns if column.is_used)
 
+    @cached_property
+    def judged(self) -> tuple[Column, ...]:
+        """The used columns, then the ids and the free text, which are only counted and compared."""
+        return *self.used, *(c for c in self.columns if c.kind in (Kind.ID, Kind.TEXT))
+
     @property
     def notes(self) -> tuple[str, ...]:
         """Decisions that the user may want to know of."""
@@ -82,7 +88,8 @@ class Schema:
         """From a frame that has every used column by its fitted name, but for those `without`."""
         found = {series.name: series for series in frame.get_columns()}
         shape = len(self.used), frame.height
-        cells = Cells(frame, np.empty(shape, np.float32), np.zeros(shape, np.uint8))
+        empty = np.empty(shape, np.float32), np.zeros(shape, np.uint8)
+        cells = Cells(self.judged, frame, *empty, Context.alone(frame.height))
         if frame.height:
             with np.errstate(over="ignore"):  # 1e300 overflows, and is then clipped
                 for column, values, states in zip(

@@ -8,8 +8,11 @@ import polars as pl
 
 from whyodd.columns import Cells, Column, Kind, Schema, State
 from whyodd.columns.categories import CategoryColumn, fit_category, merge_spellings
+from whyodd.columns.keys import folded
 from whyodd.columns.spelling import cell_list, spell
 from whyodd.context.drift import fingerprints
+
+LARGEST = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,24 +20,30 @@ class Census:
     """Each count has one entry for each used column. Those of several batches add up."""
 
     rows: int
-    blank: np.ndarray
+    blank: np.ndarray  # this alone goes on over the ids and the free text
     garbled: np.ndarray  # text among numbers, and infinities
     negative: np.ndarray
+    zero: np.ndarray
+    largest: np.ndarray  # (columns, `LARGEST`) values, the largest first; -inf for none
     off_centre: np.ndarray  # readings other than the median
     strays: np.ndarray  # fingerprints of the rows that lie outside the table's own period
     spellings: dict[str, pl.DataFrame]  # for each category: `cell`, and its `rows`
 
     @classmethod
-    def of(cls, schema: Schema, cells: Cells, with_levels: bool = True) -> Self:
+    def of(cls, schema: Schema, cells: Cells) -> Self:
         states, values = cells.states, cells.values
-        zeros = np.array([[c.zero - max(c.step / 2, 1e-6 * abs(c.zero))] for c in schema.used])
+        zeros = np.array([[column.zero] for column in schema.used])
+        slack = np.array([[max(c.step / 2, 1e-6 * abs(c.zero))] for c in schema.used])
+        blanks = [folded(cells.text[c.name]).null_count() for c in schema.judged[len(values) :]]
         strays = np.flatnonzero((states == State.OUT_OF_PERIOD).any(0))
-        categories = [c.name for c in schema.used if with_levels and isinstance(c, CategoryColumn)]
+        categories = [c.name for c in schema.used if isinstance(c, CategoryColumn)]
         return cls(
             len(cells),
-            _count(states == State.MISSING),
+            np.append(_count(states == State.MISSING), blanks).astype(int),
             _count((states == State.UNREADABLE) | (states == State.INFINITE)),
-            _count(values < zeros.astype(np.float32)),
+            negative := _count(values < np.float32(zeros - slack)),
+            _count(values <= np.float32(zeros + slack)) - negative,
+            _largest(np.fmax(values, -np.inf)),
             _count((np.abs(values) > 0) | (states == State.CHANGED)),
             fingerprints(schema, cells.take(strays)),
             {name: cells.text[name].alias("cell").value_counts(name="rows") for name in categories},
@@ -46,6 +55,8 @@ class Census:
             self.blank + other.blank,
             self.garbled + other.garbled,
             self.negative + other.negative,
+            self.zero + other.zero,
+            _largest(np.hstack([self.largest, other.largest])),
             self.off_centre + other.off_centre,
             np.append(self.strays, other.strays),
             {name: _added(own, other.spellings[name]) for name, own in self.spellings.items()},
@@ -71,6 +82,12 @@ class Census:
 
 def _count(cells: np.ndarray) -> np.ndarray:
     return np.array([np.count_nonzero(column) for column in cells])
+
+
+def _largest(values: np.ndarray) -> np.ndarray:
+    if values.shape[1] > LARGEST:
+        values = np.partition(values, -LARGEST, 1)[:, -LARGEST:]
+    return np.sort(values, 1)[:, ::-1]
 
 
 def _added(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:

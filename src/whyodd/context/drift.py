@@ -9,12 +9,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from whyodd.columns import Cells, Column, Kind, Schema, State, measures
 from whyodd.columns.calendars import DAY
 from whyodd.columns.quantities import PLAUSIBLE_DRIFT, Quantity
-from whyodd.columns.spelling import key_hashes
 from whyodd.networks.folds import row_hashes
 from whyodd.thresholds import COMMON_ROWS, HABIT
 
@@ -105,9 +103,9 @@ def _grows(values: np.ndarray, by_time: bool) -> bool:
 def fingerprints(schema: Schema, cells: Cells) -> np.ndarray:
     """A hash (rows,) of each row's used cells, which gives none of them away."""
     hashes = row_hashes(_unmasked(schema, cells)[[column.is_number for column in schema.used]])
-    for column in schema.used:
-        if column.is_category and len(cells) and column.name in cells.text:
-            hashes = hashes * np.uint64(1_000_003) + key_hashes(cells.text[column.name])
+    for place, column in enumerate(schema.used):
+        if column.is_category and len(cells) and cells.has(place):
+            hashes = hashes * np.uint64(1_000_003) + cells.keys(place)
     return hashes
 
 
@@ -124,9 +122,7 @@ def with_strays_judged(schema: Schema, cells: Cells, strays: np.ndarray) -> Cell
 
 def _unmasked(schema: Schema, cells: Cells) -> np.ndarray:
     values = cells.values.copy()
-    for place in np.flatnonzero((cells.states == State.OUT_OF_PERIOD).any(1)):
+    for place in np.flatnonzero((cells.states == State.OUT_OF_PERIOD).any(1)).tolist():
         column, masked = schema.used[place], cells.states[place] == State.OUT_OF_PERIOD
-        assert isinstance(column, Quantity)
-        readings = column.convert(cells.text[column.name].filter(pl.Series(masked))).to_numpy()
-        values[place, masked] = (readings - column.centre) / column.unit
+        values[place, masked] = (cells.readings(place)[masked] - column.centre) / column.unit
     return values

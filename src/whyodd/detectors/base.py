@@ -15,6 +15,7 @@ from whyodd.columns import Cells, Schema
 from whyodd.detectors import detector_class
 from whyodd.engine import fitting
 from whyodd.engine.matching import Changes
+from whyodd.engine.mending import mend_in_kind
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.options import Options
 from whyodd.engine.tables import Rows, Slice, Table, like
@@ -81,10 +82,10 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
         return np.concatenate(self._map(X, lambda found, _: found.scores, rename, without))
 
     def cell_scores(self, X: Any, *, rename: Rename = None, without: Without = None) -> np.ndarray:
-        """(rows, columns of `X`), higher is odder. 0 for a column that is not learned from."""
+        """(rows, columns of `X`), higher is odder. 0 for a column that is not judged."""
 
         def of_all_columns(found: Assessment, part: Slice) -> np.ndarray:
-            lines = {column.name: line for line, column in enumerate(self.schema_.used)}
+            lines = {column.name: line for line, column in enumerate(self.schema_.judged)}
             scores = np.vstack([found.cell_scores, np.zeros(len(part.rows))], dtype=np.float32)
             return scores[[lines.get(name, -1) for name in part.frame.columns]]
 
@@ -121,10 +122,15 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
     ) -> Any:
         """One line for each odd cell of the flagged rows, or of all rows.
 
-        The columns are `row`, `pattern`, `column`, `value`, `expected` and `given`.
+        The columns are `row`, `pattern`, `column`, `value`, `expected`, `given`, `kind` and
+        `suggested`.
         """
         findings = self._findings(X, all_rows, False, rename, without)
         return like(X, merge_patterns(findings.cells if all_rows else findings.flagged_cells))
+
+    def mend(self, X: Any, *, rename: Rename = None, without: Without = None) -> Any:
+        """A copy of `X` with the sure suggestions applied, and every other cell as it was."""
+        return mend_in_kind(self.model(rename, without), X)
 
     def score_samples(self, X: Any, **changes: Any) -> np.ndarray:
         """(rows,), lower is odder, as in scikit-learn."""

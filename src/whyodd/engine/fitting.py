@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from whyodd.checks.training import Training
 from whyodd.columns import Cells, Schema
 from whyodd.context.census import Census
 from whyodd.context.drift import find_growth, with_strays_judged
+from whyodd.context.tallies import Tallies
 from whyodd.context.usual import Usual
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.options import Options
@@ -21,6 +22,7 @@ from whyodd.engine.tables import Rows, Slice
 from whyodd.scoring.combiner import Combiner
 from whyodd.settings import seed_of
 
+T = TypeVar("T")
 LONG = 10_000  # rows. A shorter table cannot spare any to calibrate on, and is fitted in folds
 
 
@@ -45,10 +47,20 @@ def fit(
     )
 
     rng, rows = np.random.default_rng([seed, 1]), len(cells)
-    learned = held_out = cells = cells.take(rng.permutation(rows))
+    learned = held_out = shuffled = cells.take(rng.permutation(rows))
     if spare := rows // 4 * options.trusted if published else 2 * rows // 5 * (rows > LONG):
-        learned, held_out = cells.take(slice(spare, None)), cells.take(slice(spare))
-    training = Training(schema, learned, held_out, census, options.trusted, rng, settled=unrelated)
+        learned, held_out = shuffled.take(slice(spare, None)), shuffled.take(slice(spare))
+
+    def count(function: Callable[[Cells], Tallies]) -> Tallies:
+        return (
+            table.total(partial(_of_cells, function, schema))
+            if rows < len(table)
+            else function(cells)
+        )
+
+    training = Training(
+        schema, learned, held_out, cells, census, count, options.trusted, rng, settled=unrelated
+    )
     fits = [Rules.fit, published.fit] if published else [kind.fit for kind in DEFAULT]
     checks = tuple(check for fit in fits if (check := fit(training)))
 
@@ -72,13 +84,13 @@ def fit(
 def _counted(table: Rows, schema: Schema, sample: Cells) -> tuple[Schema, Census, Cells]:
     """Kinds and scales came from the sample. Counts come from the whole table."""
     if len(sample) < len(table):
-        census = table.total(partial(_census, schema))
+        census = table.total(partial(_of_cells, partial(Census.of, schema), schema))
         schema = census.corrected(schema)
         sample = schema.parse(sample.text)
     else:
-        census = Census.of(schema, sample, with_levels=False)
+        census = Census.of(schema, sample)
     return schema, census, with_strays_judged(schema, sample, census.strays)
 
 
-def _census(schema: Schema, part: Slice) -> Census:
-    return Census.of(schema, schema.parse(part.frame))
+def _of_cells(function: Callable[[Cells], T], schema: Schema, part: Slice) -> T:
+    return function(schema.parse(part.frame))

@@ -1,18 +1,23 @@
 """A fitted model: all that is needed to judge rows, and all that a model file holds."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Check
+from whyodd.checks.repeats import HABIT_NOTE, Repeats
 from whyodd.columns import Cells, Schema
+from whyodd.columns.cells import Context
 from whyodd.context.drift import with_strays_judged
+from whyodd.context.repeats import Repeated, Signature, find_repeated, row_keys
 from whyodd.context.usual import Usual
 from whyodd.engine.matching import Changes, match
-from whyodd.engine.tables import Slice, Table
+from whyodd.engine.tables import Rows, Slice, Table
 from whyodd.findings import Findings, describe_shift
 from whyodd.findings.tables import tabulate
 from whyodd.scoring.assessment import Assessment
@@ -21,6 +26,8 @@ from whyodd.settings import amount
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Check)
+
+log = logging.getLogger("whyodd")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,7 @@ class Model:
     @property
     def dependencies(self) -> dict[str, tuple[str, ...]]:
         """For each column that has any, the columns that it is rebuilt from, closest first."""
-        names = [column.name for column in self.schema.used]
+        names = [column.name for column in self.schema.judged]
         parents: dict[int, dict[int, None]] = {}
         for child, parent in (pair for check in self.checks for pair in check.dependencies()):
             parents.setdefault(child, {})[parent] = None
@@ -70,25 +77,58 @@ class Model:
         cells = self.schema.parse(frame, without=self.changes.dropped(self.schema))
         return with_strays_judged(self.schema, cells, self.strays)
 
-    def assess(self, frame: pl.DataFrame) -> Assessment:
+    def assess(self, frame: pl.DataFrame, context: Context | None = None) -> Assessment:
+        """Without a `context`, each row is judged alone."""
         cells = self.parse(frame)
+        cells = replace(cells, context=context) if context else cells
         evidence = tuple(check.assess(cells) for check in self.checks)
         return Assessment(cells, self.checks, evidence, self.combiner(evidence))
 
     def stream(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
         """Assess each slice of a table once, and give what `then` makes of it."""
-        return table.map(lambda part: then(self.assess(part.frame), part))
+        context_of = self.surroundings(table)
+        return table.map(lambda part: then(self.assess(part.frame, context_of(part)), part))
+
+    def surroundings(self, table: Rows) -> "Surroundings":
+        """What the rows of a table need from one another. This takes a pass over it."""
+        check = next((check for check in self.checks if isinstance(check, Repeats)), None)
+        if check is None:
+            return Surroundings([])
+        parts = table.total(partial(_row_keys, check.signatures))
+        found: list[Repeated] = []
+        for number in range(len(check.signatures)):
+            repeated = find_repeated(np.concatenate([keys[number] for keys in parts]))
+            if check.is_habit(repeated, len(table)):
+                if not found:
+                    log.warning(HABIT_NOTE.format(100 * len(repeated.rows) / len(table)))
+                repeated = Repeated(*(rows[:0] for rows in repeated))
+            found.append(repeated)
+        return Surroundings(found)
 
     def findings(
         self, assessment: Assessment, *, all_rows: bool = False, keep_columns: bool = False
     ) -> Findings:
-        usual = Usual(self.schema.used, self.quantiles)
+        usual = Usual(self.schema.judged, self.quantiles)
         options = {"all_rows": all_rows, "keep_columns": keep_columns}
         return tabulate(self.schema, usual, assessment, self.threshold, **options)
 
     def shift(self, flagged_cells: pl.DataFrame, rows: int) -> str | None:
         """A note, if a table of `rows` rows is flagged far above the fitted rate."""
         return describe_shift(flagged_cells, rows, max(self.flagged_share, self.false_alarms))
+
+
+class Surroundings(NamedTuple):
+    """Gives any slice of one table its `Context`."""
+
+    repeated: list[Repeated]  # for each signature
+
+    def __call__(self, part: Slice) -> Context:
+        earlier = [own.earlier_than(part.rows) for own in self.repeated]
+        return Context(part.rows, np.array(earlier, int).reshape(len(earlier), len(part.rows)))
+
+
+def _row_keys(signatures: tuple[Signature, ...], part: Slice) -> list[np.ndarray]:
+    return [row_keys(part.frame, signatures)]
 
 
 def threshold_of(false_alarms: float) -> float:

@@ -1,7 +1,8 @@
 """One pass through a table of any length, keeping only what people will read."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import polars as pl
 
 from whyodd.columns import find_column, read_labels
 from whyodd.engine.model import Model
+from whyodd.engine.shortlist import Shortlist
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import ColumnError
 from whyodd.findings import Findings, merge_patterns, summarise_patterns
@@ -33,7 +35,9 @@ class Survey:
     scores: np.ndarray  # of every row
     is_outlier: np.ndarray | None  # by the label
     listed: Assessment  # of the oddest rows, oddest first
-    findings: Findings  # of those rows, each with a reason
+    findings: (
+        Findings  # of those rows, each with a reason, and in `rows` the rows that share its cause
+    )
     patterns: pl.DataFrame  # see `summarise_patterns`
     grouped: int  # the flagged rows that `patterns` covers: all, unless there are very many
     shift: str | None
@@ -51,6 +55,17 @@ class Survey:
         if self.is_outlier is None or not self.is_outlier.any():
             return None
         return Ranking.of(self.scores, self.is_outlier)
+
+    def by_turns(self, count: int) -> list[int]:
+        """Places among the listed rows: each pattern's worst comes before any pattern's second."""
+        first = self.patterns.explode("rows").unique("rows", keep="first") if self.grouped else None
+        pattern = {} if first is None else dict(first.select("rows", "pattern").rows())
+        seen: Counter[str | None] = Counter()
+        turns = []
+        for row, flagged in self.findings.table.select("row", "flagged").rows():
+            seen[pattern.get(row)] += 1
+            turns.append((not flagged, seen[pattern.get(row)]))
+        return sorted(range(len(turns)), key=turns.__getitem__)[:count]
 
     @property
     def ids(self) -> list[str] | None:
@@ -99,14 +114,15 @@ def survey_table(
         labels = (
             _compact(part.frame[find_column(label, table.names)]) if label is not None else None
         )
-        oddest = _Oddest(assessment, part.rows, part.lines).best(most)
-        return _Examined(assessment.scores, labels, found, oddest)
+        return _Examined(
+            assessment.scores, labels, found, Shortlist.of(assessment, part, found, most)
+        )
 
     scores, labels, oddest, rows = [], list[pl.Series](), None, 0
     for part in track(model.stream(table, examine), "Scoring", len(table) or None):
         scores.append(part.scores)
         labels += [] if part.labels is None else [part.labels]
-        oddest = oddest.joined(part.oddest).best(most) if oddest else part.oddest
+        oddest = oddest.joined(part.oddest, most) if oddest else part.oddest
         rows += len(part.scores)
         if part.findings:
             grouper.add(part.findings.flagged_cells, rows)
@@ -116,44 +132,20 @@ def survey_table(
 
     assert oddest
     listed = oddest.best(max(top, int((oddest.assessment.scores > model.threshold).sum())))
+    lines = listed.places["line"].to_numpy() if "line" in listed.places else None
+    findings = model.findings(listed.assessment, all_rows=True)
+    findings = findings.renumbered(listed.places["row"].to_numpy(), lines)
     return Survey(
         table,
         model,
         np.concatenate(scores),
         None if label is None else _outliers(pl.concat(labels), normal),
         listed.assessment,
-        model.findings(listed.assessment, all_rows=True).renumbered(listed.rows, listed.lines),
+        replace(findings, table=findings.table.with_columns(listed.places["rows"])),
         grouper.patterns,
         grouper.grouped,
         grouper.shift,
     )
-
-
-class _Oddest(NamedTuple):
-    """The highest-scoring rows so far."""
-
-    assessment: Assessment
-    rows: np.ndarray
-    lines: np.ndarray | None
-
-    def best(self, count: int) -> "_Oddest":
-        """Oddest first, and ties in file order."""
-        scores = self.assessment.scores
-        least = np.partition(scores, -count)[-count] if 0 < count < len(scores) else -np.inf
-        near = np.flatnonzero(scores >= least)
-        best = near[np.lexsort((self.rows[near], -scores[near]))][:count]
-        lines = None if self.lines is None else self.lines[best]
-        return _Oddest(self.assessment.take(best), self.rows[best], lines)
-
-    def joined(self, other: "_Oddest") -> "_Oddest":
-        lines = (
-            None
-            if self.lines is None or other.lines is None
-            else np.append(self.lines, other.lines)
-        )
-        return _Oddest(
-            self.assessment.joined(other.assessment), np.append(self.rows, other.rows), lines
-        )
 
 
 class _Examined(NamedTuple):
@@ -162,7 +154,7 @@ class _Examined(NamedTuple):
     scores: np.ndarray
     labels: pl.Series | None
     findings: Findings | None
-    oddest: _Oddest
+    oddest: Shortlist
 
     @property
     def steps(self) -> int:

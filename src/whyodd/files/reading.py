@@ -57,9 +57,13 @@ def open_table(
     sheet: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
+    as_typed: bool = False,
 ) -> Source:
-    """Like `read_table`, for a file that may be larger than memory."""
-    return _open(path, sheet, header, encoding, whole=False)
+    """Like `read_table`, for a file that may be larger than memory.
+
+    With `as_typed`, the cells of a text file stay text however short it is: 1.50 is not 1.5.
+    """
+    return _open(path, sheet, header, encoding, whole=False if as_typed else None)
 
 
 def _open(
@@ -67,8 +71,9 @@ def _open(
     sheet: str | None,
     header: bool | None,
     encoding: str | None,
-    whole: bool,
+    whole: bool | None,
 ) -> Source:
+    """Unless `whole` says otherwise, a small file is read whole."""
     name = _STDIN if str(path) == "-" else str(path)
     path = Path(path).expanduser()
     with explained(name):
@@ -77,7 +82,7 @@ def _open(
             return Source(name, parts, lambda _: read_parquet(path, parts), keep=is_small(parts))
         is_pipe = name is _STDIN or path.is_fifo() or path.is_char_device()
         file = _spooled(path, name, encoding) if is_pipe else File(path, name, encoding)
-        reader, keep = _reader(file, sheet, header, whole or file.is_small)
+        reader, keep = _reader(file, sheet, header, file.is_small if whole is None else whole)
         return Source(name, [] if is_pipe else [path], reader, keep=keep)
 
 

@@ -66,8 +66,9 @@ def _replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 class TableWriter:
     """Writes frames one after another to a .csv or .parquet file, atomically."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | os.PathLike[str], *, as_typed: bool = False) -> None:
+        """Unless `as_typed`, text that a spreadsheet would run gets a quote before it."""
+        self.path, self._as_typed = Path(path), as_typed
         if self.path.suffix.lower() not in (".csv", ".parquet"):
             raise FileError(
                 f"Cannot tell which format {path} should be. End it in .csv or .parquet."
@@ -96,8 +97,8 @@ class TableWriter:
         if self.path.suffix.lower() == ".csv":
             if not self._stream.tell():
                 names = pl.DataFrame([frame.columns], orient="row")
-                _for_spreadsheets(names).write_csv(self._stream, include_header=False)
-            _for_spreadsheets(frame).write_csv(self._stream, include_header=False)
+                _for_csv(names, self._as_typed).write_csv(self._stream, include_header=False)
+            _for_csv(frame, self._as_typed).write_csv(self._stream, include_header=False)
             return
 
         import pyarrow.parquet
@@ -112,15 +113,15 @@ class TableWriter:
 def csv_lines(frame: pl.DataFrame) -> list[str]:
     """The header and each row, as `TableWriter` would write them but without their line ends."""
     header = pl.DataFrame([frame.columns], orient="row")
-    rows = [_for_spreadsheets(header), *_for_spreadsheets(frame).iter_slices(1)]
+    rows = [_for_csv(header), *_for_csv(frame).iter_slices(1)]
     return [row.write_csv(include_header=False).removesuffix("\n") for row in rows]
 
 
-def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([_flat_and_inert(series) for series in frame.iter_columns()])
+def _for_csv(frame: pl.DataFrame, as_typed: bool = False) -> pl.DataFrame:
+    return pl.DataFrame([_flat_and_inert(series, as_typed) for series in frame.iter_columns()])
 
 
-def _flat_and_inert(series: pl.Series) -> pl.Series:
+def _flat_and_inert(series: pl.Series, as_typed: bool) -> pl.Series:
     """A column that CSV can hold, with a quote before text that a spreadsheet would run."""
     dtype = series.dtype
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
@@ -133,7 +134,7 @@ def _flat_and_inert(series: pl.Series) -> pl.Series:
         cells = [None if cell is None else str(cell) for cell in series.to_list()]
         series = pl.Series(series.name, cells, pl.String)
     text = pl.first().cast(pl.String)
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER) & (not as_typed)
     inert = pl.when(runs).then("'" + text).otherwise(text)
     return series.to_frame().select(inert.alias(series.name)).to_series()
 

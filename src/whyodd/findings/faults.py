@@ -6,6 +6,7 @@ import numpy as np
 
 from whyodd.checks.check import CLEAR, Expectation
 from whyodd.context.usual import Usual
+from whyodd.findings.suggestions import with_suggestion
 from whyodd.scoring.assessment import Assessment
 
 MOST_FAULTS = 8
@@ -13,7 +14,7 @@ NEAR_TOP = 0.7  # of a row's highest cell score
 
 
 class Fault(NamedTuple):
-    """Its column is a position in `schema.used`."""
+    """Its column is a position in `schema.judged`."""
 
     row: int
     column: int
@@ -30,13 +31,18 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
     cells, scores = assessment.cells, assessment.cell_scores
     places = np.argwhere(_odd_cells(scores, assessment.objections))
     columns, rows = places.T
-    values = cells.values[columns, rows].tolist()
+    is_used = columns < len(cells.values)
+    values = np.where(is_used, cells.values[columns * is_used, rows], np.nan).tolist()
 
     # Each cell asks its checks in turn, the surest first, until one has something true to say.
     # A check that judges whole rows comes last, and one that does not object is not asked.
     sureness = np.zeros((len(assessment.checks), len(places)))
     for own, evidence in zip(sureness, assessment.evidence, strict=True):
-        own[:] = 1e-9 if evidence.cells is None else evidence.cells[columns, rows].clip(max=CLEAR)
+        if (nats := evidence.cells) is None:
+            own[is_used] = 1e-9
+        else:
+            judged = columns < len(nats)
+            own[judged] = nats[columns[judged], rows[judged]].clip(max=CLEAR)
     expected: list[Expectation | None] = [None] * len(places)
     for turn in np.argsort(-sureness, 0, kind="stable"):
         unanswered = np.array([answer is None for answer in expected], bool)
@@ -48,12 +54,19 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
                     expected[place] = answer
 
     faults = []
-    for (column, row), value, answer in zip(places.tolist(), values, expected, strict=True):
-        if answer is None and (ranges := usual.instead_of(column, value, is_extreme=False)):
+    for (line, row), value, answer in zip(places.tolist(), values, expected, strict=True):
+        column, strength = usual.columns[line], float(scores[line, row])
+        if (
+            answer is None
+            and np.isfinite(value)
+            and (ranges := usual.instead_of(line, value, False))
+        ):
             answer = Expectation(ranges)
-        # Where a number and a level contradict each other, the number is the easier to get wrong.
-        is_level = usual.columns[column].is_category and answer is not None and bool(answer.given)
-        faults.append(Fault(row, column, float(scores[column, row]) * NEAR_TOP**is_level, answer))
+        if answer is not None:
+            answer = with_suggestion(column, answer, cells.typed(line)[row : row + 1])
+            # Where a number and a level conflict, the number is the easier to get wrong.
+            strength *= NEAR_TOP if column.is_category and answer.kind == "conflict" else 1
+        faults.append(Fault(row, line, strength, answer))
     return faults
 
 

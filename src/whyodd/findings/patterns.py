@@ -23,6 +23,10 @@ class Subspace:
         odd = [fault.column for fault in self.faults]
         return list(dict.fromkeys([*odd, *self.faults[0].given]))
 
+    def is_culprit(self, fault: Fault) -> bool:
+        """Whether this cell is clearly the wrong one, and not those that it contradicts."""
+        return all(other is fault or other.strength + 0.5 < fault.strength for other in self.faults)
+
 
 def subspaces(faults: list[Fault]) -> list[Subspace]:
     """Group one row's faults, strongest first."""
@@ -61,8 +65,10 @@ def merge_patterns(cells: pl.DataFrame) -> pl.DataFrame:
                 leaders.setdefault(column, []).append(subspace)
         names[subspace] = ", ".join(leader)
     patterns = [names[tuple(subspace)] for subspace in cells["subspace"].to_list()]
-    return cells.with_columns(subspace=pl.Series(patterns, dtype=pl.String)).rename(
-        {"subspace": "pattern"}
+    return (
+        cells.with_columns(subspace=pl.Series(patterns, dtype=pl.String))
+        .rename({"subspace": "pattern"})
+        .drop("is_sure", "cause", strict=False)
     )
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from whyodd.checks.check import Expectation
 from whyodd.columns import Column
+from whyodd.columns.spelling import quote
 from whyodd.findings.faults import Fault
 
 NONE = "no one cell stands out"
@@ -14,7 +16,7 @@ def expectation(column: Column, fault: Fault, value: float, cell: object) -> str
     if fault.expected is None:
         return None
     if fault.expected.words:
-        return fault.expected.words
+        return quote(fault.expected.words, 120)
     ranges = fault.expected.ranges
     choices = list(dict.fromkeys(column.format_range(*ends, value, cell) for ends in ranges))
     if len(choices) > MOST_CHOICES:
@@ -28,11 +30,17 @@ def condition(columns: Sequence[Column], fault: Fault, shown: Callable[[int], st
     return _listed(facts, "and") if facts else None
 
 
-def sentence(name: str, value: str, expected: str | None, given: str | None) -> str:
+def sentence(fault: Fault, name: str, value: str, expected: str | None, given: str | None) -> str:
+    own = fault.expected or Expectation()
+    if own.statement:
+        return own.statement
     if expected is None:
         beside = f"when {given}" if given else "beside the rest of the row"
         return f"{name} is {value}, unusual {beside}"
-    return f"{name} is {value}; expected {expected}" + (f" when {given}" if given else "")
+    said = f"{name} is {value}; expected {expected}" + (f" when {given}" if given else "")
+    said += f", {own.grounds}" if own.grounds else ""
+    is_news = own.suggested not in (None, expected, own.words)
+    return said + f"; perhaps {own.suggested}" * is_news
 
 
 def _listed(parts: Sequence[str], word: str) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from whyodd.checks.check import Expectation
+from whyodd.checks.keys import Keys
 from whyodd.columns import Cells, Schema
 from whyodd.context.usual import Usual
 from whyodd.findings import reasons
@@ -24,6 +26,11 @@ CELLS: dict[str, Any] = {
     "value": pl.String,
     "expected": pl.String,
     "given": pl.String,
+    "kind": pl.String,
+    "suggested": pl.String,
+    # Users do not see these two.
+    "is_sure": pl.Boolean,  # whether `suggested` may be applied unseen
+    "cause": pl.String,  # what rows share that are odd for one cause; null if no other could
 }
 
 
@@ -66,12 +73,13 @@ def tabulate(
     asked = all_rows | (scores > min(threshold, NEAR_MISS))
     rows = np.flatnonzero(asked)
     explained = assessment.take(rows)
+    owners = next((check.owners() for check in assessment.checks if isinstance(check, Keys)), {})
     told, odd_cells = (
         part.with_columns(row=pl.Series(rows, dtype=pl.Int64).gather(part["row"]))
-        for part in _tell(schema, explained.cells, find_faults(explained, usual))
+        for part in _tell(schema, explained.cells, find_faults(explained, usual), owners)
     )
 
-    names = pl.Series([column.name for column in schema.used])
+    names = pl.Series([column.name for column in schema.judged])
     oddest = pl.DataFrame({"name": names.gather(cell_scores.argmax(0)), "any": cell_scores.any(0)})
     rest = oddest.select(pl.concat_list("name").list.head(pl.col("any").cast(pl.Int64))).to_series()
     reason = pl.coalesce("reason", pl.when("asked").then(pl.lit(reasons.NONE)))
@@ -99,8 +107,10 @@ def output_names(names: list[str], ignore_case: bool = False) -> dict[str, str]:
     return renamed
 
 
-def _tell(schema: Schema, cells: Cells, faults: list[Fault]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    columns, by_row, quoted = schema.used, defaultdict(list), defaultdict(set)
+def _tell(
+    schema: Schema, cells: Cells, faults: list[Fault], owners: dict[int, int]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    columns, by_row, quoted = schema.judged, defaultdict(list), defaultdict(set)
     for fault in faults:
         by_row[fault.row].append(fault)
         for place in (fault.column, *fault.given):
@@ -118,16 +128,29 @@ def _tell(schema: Schema, cells: Cells, faults: list[Fault]) -> tuple[pl.DataFra
             named += [columns[place].name for place in group.columns]
             subspace = [columns[place].name for place in sorted(group.columns)]
             for fault in group.faults:
-                column, value = columns[fault.column], float(cells.values[fault.column, row])
+                column, own = columns[fault.column], fault.expected or Expectation(kind="unusual")
+                value = float(cells.values[fault.column, row]) if column.is_used else np.nan
                 parts = (
                     column.name,
                     shown[row][fault.column],
                     reasons.expectation(column, fault, value, cells.text[row, column.name]),
                     reasons.condition(columns, fault, shown[row].__getitem__),
                 )
-                odd_cells.append((row, subspace, *parts))
+                is_sure = own.is_sure and group.is_culprit(fault)
+                cause = own.cause or _cause(cells, fault, parts, owners)
+                odd_cells.append((row, subspace, *parts, own.kind, own.suggested, is_sure, cause))
                 if fault is group.faults[0]:
-                    sentences.append(reasons.sentence(*parts))
+                    sentences.append(reasons.sentence(fault, *parts))
         told.append((row, list(dict.fromkeys(named)), ". ".join(sentences)))
     fields: dict[str, Any] = {"row": pl.Int64, "columns": NAMES, "reason": pl.String}
     return pl.DataFrame(told, fields, orient="row"), pl.DataFrame(odd_cells, CELLS, orient="row")
+
+
+def _cause(
+    cells: Cells, fault: Fault, parts: tuple[str | None, ...], owners: dict[int, int]
+) -> str | None:
+    """Rows that are odd in the same way have one cause if they are of one invoice, or the like."""
+    key = owners.get(fault.column)
+    if key is not None and cells.has(key):
+        return repr((*parts[:2], cells.typed(key)[fault.row]))
+    return repr(parts) if fault.expected and fault.expected.kind in ("mismatch", "amount") else None

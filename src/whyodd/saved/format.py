@@ -9,12 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from whyodd.checks import amounts, keys
+from whyodd.checks.amounts import Amounts
 from whyodd.checks.column_autoencoder import ColumnAutoencoder
+from whyodd.checks.durations import Durations, Span
+from whyodd.checks.formats import Format, Formats
 from whyodd.checks.formulas import Formula, Formulas
+from whyodd.checks.keys import Keys
 from whyodd.checks.margins import Margins
 from whyodd.checks.published import LocalOutliers, Reconstruction
+from whyodd.checks.repeats import Repeats
 from whyodd.checks.row_autoencoder import Crowd, RowAutoencoder
 from whyodd.checks.rules import Rules
+from whyodd.checks.sizes import Sizes
+from whyodd.checks.typos import Stray, Typos, Vocabulary
 from whyodd.columns import Column, Kind, Schema
 from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.encoding import Encoding
@@ -54,8 +62,23 @@ PARTS: dict[str, tuple[type, str]] = {
     "row_autoencoder": (RowAutoencoder, "crowd typical"),
     "reconstruction": (Reconstruction, "method encoding weights activation bounded"),
     "local_outliers": (LocalOutliers, "weights"),
+    "repeats": (Repeats, "signatures columns nats most is_whole"),
+    "keys": (Keys, "rules"),
+    "typos": (Typos, "vocabularies strays"),
+    "formats": (Formats, "formats blank"),
+    "durations": (Durations, "spans curves"),
+    "amounts": (Amounts, "groups curves"),
+    "sizes": (Sizes, "ceiling beyond zero"),
     # What they are made of.
-    "formula": (Formula, "columns factors zeros low high"),
+    "key_pair": (keys.Pair, "key column only_filled"),
+    "dependency": (keys.Dependency, "pair keys usual agreeing rows named names nats"),
+    "vocabulary": (Vocabulary, "column levels counts others nats"),
+    "stray": (Stray, "column source keys nats"),
+    "format": (Format, "column shapes any_length share nats"),
+    "span": (Span, "start end low high negative zero"),
+    "amount_pair": (amounts.Pair, "key column spread overall centre"),
+    "amount_groups": (amounts.Groups, "pair keys centres spreads low high within rows"),
+    "formula": (Formula, "columns factors zeros low high by offsets scales"),
     "curves": (Curves, "zero knee centre unit by_level nats"),
     "wiring": (Wiring, "slots parents parent_mask dropout prior slots_of"),
     "slots": (Slots, "column first last knot peak rise fall"),

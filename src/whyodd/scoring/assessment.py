@@ -1,5 +1,6 @@
 """All that the checks have against a batch of rows. Scores, reasons and charts read this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,16 +19,16 @@ class Assessment:
 
     @cached_property
     def objections(self) -> np.ndarray:
-        """The nats against each cell (columns, rows)."""
-        given = (part.cells for part in self.evidence if part.cells is not None)
-        return sum(given, np.zeros_like(self.cells.values))
+        """The nats against each cell (judged columns, rows)."""
+        zeros = np.zeros((len(self.cells.columns), len(self.cells)), np.float32)
+        return _added(zeros, (part.cells for part in self.evidence))
 
     @cached_property
     def cell_scores(self) -> np.ndarray:
-        """(columns, rows): the objections, plus each cell's part in its row's error."""
+        """(judged columns, rows): the objections, plus each cell's part in its row's error."""
         pairs = zip(self.checks, self.evidence, strict=True)
         errors = (check.errors(self.cells, evidence) for check, evidence in pairs)
-        return sum((part for part in errors if part is not None), self.objections)
+        return _added(self.objections.copy(), errors)
 
     def joined(self, other: "Assessment") -> "Assessment":
         evidence = tuple(map(Evidence.joined, self.evidence, other.evidence))
@@ -40,3 +41,10 @@ class Assessment:
         if "cell_scores" in vars(self):  # they are costly, so those at hand are passed on
             vars(part)["cell_scores"] = self.cell_scores[:, rows]
         return part
+
+
+def _added(total: np.ndarray, parts: Iterable[np.ndarray | None]) -> np.ndarray:
+    for part in parts:
+        if part is not None:
+            total[: len(part)] += part
+    return total

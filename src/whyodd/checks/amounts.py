@@ -1,0 +1,197 @@
+"""An amount that is out of line for its own vendor, card or product.
+
+Amounts are compared by their logarithms. A small group's centre and spread are shrunk towards those
+of the whole table. How far rows stray from their group is then learned as a column's tails are.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance
+from whyodd.checks.margins import rarity, sample_of
+from whyodd.checks.training import Training
+from whyodd.columns import Cells, Kind
+from whyodd.columns.keys import look_up
+from whyodd.context.tallies import Tallies
+from whyodd.context.usual import Usual
+from whyodd.distributions.curves import Curves
+from whyodd.distributions.groups import sort_out
+from whyodd.networks.shapes import in_chunks, padded_columns, padded_size
+from whyodd.thresholds import COMMON_ROWS, HABIT
+
+LEAST_SPREAD = 0.05  # so that a price list's small changes are no findings
+
+
+class Pair(NamedTuple):
+    key: int
+    column: int
+    spread: float  # of the logarithms, within a group
+    overall: float  # and in the whole table
+    centre: float
+
+
+class Groups(NamedTuple):
+    """Each array has one entry for each key that enough rows had."""
+
+    pair: Pair
+    keys: np.ndarray  # sorted
+    centres: np.ndarray
+    spreads: np.ndarray
+    low: np.ndarray  # the logarithms that `within` of the key's `rows` lie between
+    high: np.ndarray
+    within: np.ndarray
+    rows: np.ndarray
+
+    def deviations(self, cells: Cells) -> np.ndarray:
+        if not cells.has(self.pair.key):
+            return np.full(len(cells), np.nan, np.float32)
+        places = look_up(self.keys, cells.keys(self.pair.key))
+        offsets = _logs(cells, self.pair.column) - self.centres[places]
+        return np.where(places >= 0, offsets / self.spreads[places], np.nan).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Amounts(Check):
+    groups: tuple[Groups, ...]
+    curves: Curves  # of each one's deviations
+
+    @classmethod
+    def fit(cls, training: Training) -> Self | None:
+        keys = [key for key in training.key_columns if training.codes(key).max() > 2 * COMMON_ROWS]
+        keys = [key for key in keys if not training.schema.judged[key].is_number]
+        numbers = [p for p, column in enumerate(training.columns) if column.kind is Kind.NUMBER]
+        numbers = [p for p in numbers if not training.columns[p].drifts]
+        pairs = list(filter(None, (_best_key(training, column, keys) for column in numbers[:20])))
+        tallies = training.count(partial(_tally, pairs)).frames if pairs else []
+        groups = [_groups(*both) for both in zip(pairs, tallies, strict=True)]
+        samples = {}
+        for place, own in enumerate(groups := [own for own in groups if len(own.keys)]):
+            # A row is often its own group's median, and a little noise spreads those out.
+            deviations = own.deviations(training.cells) + training.rng.normal(
+                0, 0.3, len(training.cells)
+            )
+            if np.isfinite(deviations).any():
+                samples[place] = sample_of(training, own.pair.column, deviations, 0, least_width=10)
+        if not samples:
+            return None
+        groupings = sort_out(samples, training.trusted)
+        return cls(tuple(groups), Curves.fit(padded_size(len(groups), 8), groupings))
+
+    def assess(self, cells: Cells) -> Evidence:
+        deviations = np.array([own.deviations(cells) for own in self.groups])
+        nats, widest, _ = in_chunks(rarity, self.curves, padded_columns(deviations))
+        by_cell = np.zeros_like(cells.values)
+        by_cell[[own.pair.column for own in self.groups]] = beyond_chance(
+            nats[: len(deviations)], len(by_cell)
+        )
+        return Evidence(by_cell, (Signal("amount", widest, 0.1, tests=len(self.groups)),))
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        by_column = {own.pair.column: own for own in self.groups}
+        groups = {
+            c: look_up(own.keys, cells.keys(own.pair.key))
+            for c, own in by_column.items()
+            if cells.has(own.pair.key)
+        }
+        found: list[Expectation | None] = []
+        for column, row in places.tolist():
+            own, group, scale = by_column[column], groups[column][row], usual.columns[column]
+            low, high = (
+                _rounded(np.exp(ends[group]), way)
+                for ends, way in [(own.low, np.floor), (own.high, np.ceil)]
+            )
+            ranges = usual.possible(
+                column, low / scale.unit + scale.zero, high / scale.unit + scale.zero
+            )
+            grounds = f"as in {own.within[group]:,} of {own.rows[group]:,} such rows"
+            found.append(Expectation(ranges, (own.pair.key,), kind="amount", grounds=grounds))
+        return found
+
+    def dependencies(self) -> list[tuple[int, int]]:
+        return [(own.pair.column, own.pair.key) for own in self.groups]
+
+
+def _logs(cells: Cells, column: int) -> np.ndarray:
+    """Of the positive amounts, in the user's units; NaN for the rest."""
+    own = cells.columns[column]
+    sizes = (cells.values[column].astype(np.float64) - own.zero) * own.unit
+    return np.log(
+        np.where(sizes > max(own.step / 2, 1e-6 * abs(own.zero)) * own.unit, sizes, np.nan)
+    )
+
+
+def _best_key(training: Training, column: int, keys: list[int]) -> Pair | None:
+    """The key within whose groups the amounts vary least, if that is clearly less than overall."""
+    logs, pairs = _logs(training.cells, column), []
+    known = np.flatnonzero(np.isfinite(logs))
+    if not keys or len(known) < len(logs) / 2 or len(np.unique(logs[known])) < 6 * COMMON_ROWS:
+        return None
+    overall = float(np.mean(np.abs(np.diff(logs[known]))))
+    for key in keys:
+        order = known[np.argsort(training.codes(key)[known], kind="stable")]
+        codes = training.codes(key)[order]
+        steps = np.abs(np.diff(logs[order]))[(codes[1:] == codes[:-1]) & (codes[1:] > 0)]
+        # Where the key fixes the amount outright, that is a rule for `Keys`.
+        if (
+            len(steps) > 10 * COMMON_ROWS
+            and np.mean(steps > 0) > HABIT / 2
+            and steps.mean() < 0.7 * overall
+        ):
+            spread = max(float(np.median(steps)), LEAST_SPREAD)
+            pairs.append(
+                (steps.mean(), Pair(key, column, spread, overall, float(np.median(logs[known]))))
+            )
+    return min(pairs)[1] if pairs else None
+
+
+def _tally(pairs: list[Pair], cells: Cells) -> Tallies:
+    """Amounts go into bins of a quarter of the spread, so the counts stay few."""
+    bins = [np.floor(4 * _logs(cells, pair.column) / pair.spread) for pair in pairs]
+    keys = [
+        np.where(np.isnan(own), 0, cells.keys(p.key)) for p, own in zip(pairs, bins, strict=True)
+    ]
+    return Tallies.of(list(zip(keys, bins, strict=True)))
+
+
+def _groups(pair: Pair, tally: pl.DataFrame) -> Groups:
+    rows, size, width = pl.col("rows"), pl.col("size"), pair.spread / 4
+
+    def median(name: str) -> pl.Expr:
+        is_past = rows.sort_by(name).cum_sum() >= rows.sum() / 2
+        return pl.col(name).sort().filter(is_past).first().over("key")
+
+    frame = tally.with_columns(size=rows.sum().over("key"), log=(pl.col("value") + 0.5) * width)
+    frame = frame.filter(size >= COMMON_ROWS).with_columns(middle=median("log"))
+    frame = frame.with_columns(off=(pl.col("log") - pl.col("middle")).abs())
+    frame = frame.with_columns(own=1.48 * median("off"))
+    # A group counts for its rows, and the whole table for a few more.
+    weight = (pair.spread / pair.overall) ** 2
+    variance = (size * pl.col("own") ** 2 + COMMON_ROWS * pair.spread**2) / (size + COMMON_ROWS)
+    frame = frame.with_columns(
+        centre=(size * pl.col("middle") + weight * pair.centre) / (size + weight),
+        spread=(variance * (1 + 1.5 / size)).sqrt().clip(LEAST_SPREAD),
+    )
+    groups = (
+        frame.filter(pl.col("off") <= 3 * pl.col("spread"))
+        .group_by("key")
+        .agg(
+            pl.col("centre", "spread").first().cast(pl.Float32),
+            (pl.col("log").min() - width / 2).cast(pl.Float32).alias("low"),
+            (pl.col("log").max() + width / 2).cast(pl.Float32).alias("high"),
+            rows.sum(),
+            size.first(),
+        )
+    )
+    # A group with several sizes of amount has no usual one.
+    groups = groups.filter(size - rows <= pl.max_horizontal(1, size * HABIT / 2))
+    return Groups(pair, *(series.to_numpy() for series in groups.sort("key")))
+
+
+def _rounded(size: float, way: np.ufunc) -> float:
+    """To two digits."""
+    unit = 10 ** (np.floor(np.log10(size)) - 1)
+    return float(way(size / unit) * unit)

@@ -1,0 +1,125 @@
+"""Two dates as a duration: an end before its start, a trip of no time, or one that takes years."""
+
+from dataclasses import dataclass
+from itertools import permutations
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance, broken_rule
+from whyodd.checks.margins import rarity, sample_of
+from whyodd.checks.rules import rule_nats
+from whyodd.checks.training import Training
+from whyodd.columns import Cells, Kind
+from whyodd.columns.calendars import DAY
+from whyodd.context.usual import Usual
+from whyodd.distributions.curves import Curves
+from whyodd.distributions.groups import sort_out
+from whyodd.networks.shapes import in_chunks, padded_columns, padded_size
+from whyodd.thresholds import COMMON_ROWS, SELDOM
+
+_UNITS = {"year": 365.25 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    low: float  # the seconds that 98% of the rows take
+    high: float
+    negative: float  # nats for an end before its start
+    zero: float  # and for one at its start
+
+
+@dataclass(frozen=True, eq=False)
+class Durations(Check):
+    spans: tuple[Span, ...]
+    curves: Curves  # of each one's hours
+
+    @classmethod
+    def fit(cls, training: Training) -> Self | None:
+        dates = [place for place, c in enumerate(training.columns) if c.kind is Kind.DATE][:6]
+        spans = list(filter(None, (_span(training, *pair) for pair in permutations(dates, 2))))
+        samples = {}
+        for place, span in enumerate(spans):
+            training.settled.update([span[:2], (span.end, span.start)])
+            hours = _seconds(training.cells, span.start, span.end) / 3600
+            tick = max(getattr(training.columns[span.end], "tick", 1), 1) / 3600
+            samples[place] = sample_of(training, span.end, hours, tick, 0, least_width=0)
+        curves = Curves.fit(padded_size(len(spans), 8), sort_out(samples, training.trusted))
+        return cls(tuple(spans), curves) if spans else None
+
+    def assess(self, cells: Cells) -> Evidence:
+        seconds = np.array([_seconds(cells, span.start, span.end) for span in self.spans])
+        nats, widest, _ = in_chunks(
+            rarity, self.curves, padded_columns((seconds / 3600).astype(np.float32))
+        )
+        rules, tails = np.zeros((2, *cells.values.shape), np.float32)
+        for span, own, rare in zip(self.spans, seconds, nats, strict=False):
+            rules[span.end] = np.maximum(
+                rules[span.end], span.negative * (own < 0) + span.zero * (own == 0)
+            )
+            tails[span.end] = np.maximum(tails[span.end], beyond_chance(rare, len(rules)))
+        signal = Signal("duration", widest, 0.1, tests=len(self.spans))
+        return Evidence(np.maximum(rules, tails), (*broken_rule(rules).signals, signal))
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        seconds = {span: _seconds(cells, span.start, span.end) for span in self.spans}
+        found: list[Expectation | None] = []
+        for column, row in places:
+            odd = [
+                s
+                for s in self.spans
+                if s.end == column and (seconds[s][row] < s.low or seconds[s][row] > s.high)
+            ]
+            found.append(_expectation(odd[0], seconds[odd[0]][row], usual) if odd else None)
+        return found
+
+    def dependencies(self) -> list[tuple[int, int]]:
+        return [(span.end, span.start) for span in self.spans]
+
+
+def _expectation(span: Span, seconds: float, usual: Usual) -> Expectation:
+    start, end = usual.columns[span.start].name, usual.columns[span.end].name
+    relation = (
+        f"{_length(abs(seconds))} {'before' if seconds < 0 else 'after'}"
+        if seconds
+        else "the same as"
+    )
+    words = " to ".join(dict.fromkeys(map(_length, (span.low, span.high)))) + " later"
+    statement = f"{end} is {relation} {start}; expected {words}"
+    return Expectation(given=(span.start,), words=words, kind="duration", statement=statement)
+
+
+def _length(seconds: float) -> str:
+    unit = next(
+        (unit for unit, size in _UNITS.items() if seconds >= 2 * size or seconds == size), "second"
+    )
+    count = round(float(seconds) / _UNITS[unit], 1 if seconds < 10 * _UNITS[unit] else 0)
+    return f"{count:,g} {unit}{'s' * (count != 1)}"
+
+
+def _seconds(cells: Cells, start: int, end: int) -> np.ndarray:
+    return cells.readings(end) - cells.readings(start)
+
+
+def _span(training: Training, start: int, end: int) -> Span | None:
+    """If the two dates share a period, and one of them nearly always comes later."""
+    first, last = (training.cells.readings(column) for column in (start, end))
+    known = np.isfinite(last - first)
+    seconds, rows = np.sort((last - first)[known]), int(known.sum())
+    if (
+        rows < 4 * COMMON_ROWS
+        or np.mean(seconds > 0) < 0.5
+        or np.mean(seconds < 0) > max(SELDOM, 1 / rows)
+    ):
+        return None
+    if np.mean(np.roll(last[known], 1) < first[known]) < 5 * SELDOM:  # in order for any two rows
+        return None
+    positive = seconds[seconds > 0]
+    tick = max(getattr(training.columns[end], "tick", 1), 1)
+    has_no_short = positive[len(positive) // 20] > 10 * tick
+    breaks = np.array([np.sum(seconds < 0), np.sum(seconds == 0) if has_no_short else np.inf])
+    most = 0 if training.trusted else max(SELDOM * rows, 1)
+    negative, zero = (float(rule_nats(own, max(rows, 50), most)[0]) for own in breaks[:, None])
+    usual = positive if zero else seconds[seconds >= 0]
+    return Span(start, end, usual[len(usual) // 100], usual[-1 - len(usual) // 100], negative, zero)

@@ -1,0 +1,130 @@
+"""Ids, codes and free text: is the cell filled, and does it have its column's shape?"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.rules import FILLED, rule_nats
+from whyodd.checks.training import Training
+from whyodd.columns import Cells
+from whyodd.columns.identifiers import is_running
+from whyodd.columns.keys import as_text, folded
+from whyodd.context.usual import Usual
+from whyodd.thresholds import COMMON_ROWS, SELDOM
+
+MOST_SHAPES = 4
+_DIGITS = {"O": "0", "o": "0", "I": "1", "l": "1"}
+
+
+class Format(NamedTuple):
+    """A shape has A for a letter and 9 for a digit, as in AA-9999."""
+
+    column: int
+    shapes: tuple[str, ...]  # the commonest first
+    any_length: bool  # whether a run of digits may have any length, and is written 9…
+    share: float  # of the cells that have one of the shapes
+    nats: float
+
+
+@dataclass(frozen=True, eq=False)
+class Formats(Check):
+    formats: tuple[Format, ...]
+    blank: np.ndarray  # (judged columns,): nats for a blank in one that is not learned from
+
+    @classmethod
+    def fit(cls, training: Training) -> Self | None:
+        judged, census = training.schema.judged, training.census
+        blank = rule_nats(
+            census.blank, census.rows, 0 if training.trusted else SELDOM * census.rows
+        )
+        blank[: len(training.columns)] = 0  # those are for the rules
+        found = (_format(training, place) for place, c in enumerate(judged) if not c.is_number)
+        formats = tuple(filter(None, found))
+        return cls(formats, blank.astype(np.float32)) if formats or blank.any() else None
+
+    def assess(self, cells: Cells) -> Evidence:
+        nats = np.zeros((len(self.blank), len(cells)), np.float32)
+        for column in np.flatnonzero(self.blank).tolist():
+            if cells.has(column):
+                nats[column] = self.blank[column] * _is_blank(cells, column)
+        for own in self.formats:
+            if cells.has(own.column) and len(rows := _unnamed(cells, own.column)):
+                shapes = _shapes(cells.typed(own.column).gather(rows), own.any_length)
+                nats[own.column, rows[~shapes.is_in(own.shapes).to_numpy()]] = own.nats
+        return broken_rule(nats)
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        blanks = {column: _is_blank(cells, column) for column in set(places[:, 0].tolist())}
+        formats = {own.column: own for own in self.formats}
+        return [
+            FILLED
+            if blanks[column][row]
+            else _expectation(formats[column], cells.typed(column)[row : row + 1])
+            for column, row in places.tolist()
+        ]
+
+
+def _expectation(own: Format, cell: pl.Series) -> Expectation:
+    text = as_text(cell)[0]
+    # A stray sign, or one letter that looks like a digit.
+    tries = [text.removeprefix("-")]
+    tries += [
+        text[:at] + _DIGITS[letter] + text[at + 1 :]
+        for at, letter in enumerate(text[:40])
+        if letter in _DIGITS
+    ]
+    fits = pl.Series(tries).filter(_shapes(pl.Series(tries), own.any_length).is_in(own.shapes))
+    return Expectation(
+        words=f"the form {' or '.join(own.shapes)}",
+        kind="format",
+        suggested=fits[0] if len(fits) == 1 else None,
+        grounds=f"as in {int(1000 * own.share) / 10:g}% of filled rows",
+    )
+
+
+def _format(training: Training, place: int) -> Format | None:
+    cells, column = training.sample, training.schema.judged[place]
+    text = as_text(cells.typed(place)).filter(~_is_blank(cells, place))
+    if len(text) < 10 * COMMON_ROWS or text.head(1000).str.contains("[0-9]").mean() < 0.9:  # type: ignore[operator]
+        return None
+    # A count gets longer as it goes, unless it is padded with zeros.
+    counts_up = (
+        not column.is_used and is_running(text) and not text.str.contains(r"(^|\D)0\d").any()
+    )
+    for any_length in (True,) if counts_up else (False, True):
+        shapes = _shapes(text, any_length).alias("shape").value_counts(name="rows")
+        shapes = shapes.sort("rows", "shape", descending=True)
+        common = shapes.filter(pl.col("rows") >= max(SELDOM * len(text), COMMON_ROWS))
+        lengths_vary = _shapes(common["shape"], any_length=True).n_unique() < len(common)
+        if not 0 < len(common) <= MOST_SHAPES or (lengths_vary and not any_length):
+            continue
+        unnamed = _shapes(cells.typed(place).gather(_unnamed(cells, place)), any_length)
+        breaks = int((~unnamed.is_in(common["shape"].implode())).sum())
+        share = int(common["rows"].sum()) / len(text)
+        if share >= 1 - 2 * SELDOM and breaks <= (
+            0 if training.trusted else max(SELDOM / 2 * len(text), 1)
+        ):
+            nats = float(rule_nats(np.array([breaks]), len(text), np.inf)[0])
+            return Format(place, tuple(common["shape"]), any_length, share, nats)
+    return None
+
+
+def _shapes(cells: pl.Series, any_length: bool) -> pl.Series:
+    letters = as_text(cells).str.replace_all(r"\p{L}", "A")
+    return letters.str.replace_all(*(("[0-9]+…?", "9…") if any_length else ("[0-9]", "9")))
+
+
+def _is_blank(cells: Cells, column: int) -> np.ndarray:
+    if column < len(cells.values):
+        return np.isnan(cells.values[column])
+    return folded(cells.typed(column)).is_null().to_numpy()
+
+
+def _unnamed(cells: Cells, column: int) -> np.ndarray:
+    """The filled rows whose cell few others share. A level that many have is no slip."""
+    if column < len(cells.values):
+        return np.flatnonzero(cells.values[column] >= len(cells.columns[column].levels))
+    return np.flatnonzero(~_is_blank(cells, column))

@@ -1,0 +1,199 @@
+"""A column that follows from a key, as a vendor's town does, and the rows that break the rule.
+
+Rules are chosen on the sample and counted over the whole table. Keys are kept as hashes.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.rules import rule_nats
+from whyodd.checks.training import STRUCTURE_ROWS, Training
+from whyodd.columns import Cells, State
+from whyodd.columns.categories import FEW_LEVELS
+from whyodd.columns.keys import BLANK, as_text, look_up
+from whyodd.columns.misspellings import is_garbled
+from whyodd.context.tallies import Tallies
+from whyodd.context.usual import Usual
+from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
+
+KEYS_A_COLUMN = 3
+_FILLED = np.uint64(1)
+
+
+class Pair(NamedTuple):
+    key: int
+    column: int
+    only_filled: bool  # the key says only that the cell is neither blank nor 0
+
+    def values(self, cells: Cells) -> np.ndarray:
+        if not self.only_filled:
+            return cells.keys(self.column)
+        own, values = cells.columns[self.column], cells.values[self.column]
+        is_zero = np.abs(values - own.zero) < own.step / 2
+        return np.where(is_zero | (cells.states[self.column] == State.MISSING), BLANK, _FILLED)
+
+
+class Dependency(NamedTuple):
+    """Each array has one entry for each key whose rows nearly all agree."""
+
+    pair: Pair
+    keys: np.ndarray  # sorted
+    usual: np.ndarray  # the value that they agree on, as a key too
+    agreeing: np.ndarray
+    rows: np.ndarray
+    named: np.ndarray  # the sorted usual values that enough rows had to be named
+    names: tuple[str, ...]
+    nats: float
+
+    def broken(self, cells: Cells) -> np.ndarray:
+        """For each row that breaks the rule, its key's place; -1 for the others."""
+        if not (cells.has(self.pair.key) and cells.has(self.pair.column)):
+            return np.full(len(cells), -1)
+        places = look_up(self.keys, cells.keys(self.pair.key))
+        return np.where(self.usual[places] != self.pair.values(cells), places, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Keys(Check):
+    rules: tuple[Dependency, ...]
+
+    @classmethod
+    def fit(cls, training: Training) -> Self | None:
+        pairs = _candidates(training)
+        tallies = training.count(partial(_tally, pairs)).frames if pairs else []
+        found = (_dependency(training, *both) for both in zip(pairs, tallies, strict=True))
+        rules = tuple(filter(None, found))
+        for key, column, only_filled in (rule.pair for rule in rules):
+            if not only_filled and training.schema.judged[key].counts[FEW_LEVELS:]:
+                training.settled.update([(key, column), (column, key)])  # too many for a network
+        return cls(rules) if rules else None
+
+    def assess(self, cells: Cells) -> Evidence:
+        nats, votes = np.zeros((2, len(cells.columns), len(cells)), np.float32)
+        for rule in self.rules:
+            rows = np.flatnonzero(rule.broken(cells) >= 0)
+            nats[rule.pair.column, rows] = np.maximum(nats[rule.pair.column, rows], rule.nats)
+            votes[[[rule.pair.key], [rule.pair.column]], rows] += 1
+        # A wrong cell breaks every rule that it is part of, and so stands out from its neighbours.
+        blame = np.where(nats > 0, nats.max(0) + votes, 0)
+        return Evidence(blame, broken_rule(nats).signals)
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        best: dict[tuple[int, int], tuple[tuple[bool, int], Expectation]] = {}
+        asked = set(map(tuple, places.tolist()))
+        for rule in self.rules:
+            groups, column = rule.broken(cells), rule.pair.column
+            for row in np.flatnonzero(groups >= 0).tolist():
+                if (column, row) in asked:
+                    answer = _expectation(rule, groups[row], cells.typed(column)[row : row + 1])
+                    merit = answer.suggested is not None, int(rule.agreeing[groups[row]])
+                    if (column, row) not in best or merit > best[column, row][0]:
+                        best[column, row] = merit, answer
+        return [best[column, row][1] for column, row in places.tolist()]
+
+    def owners(self) -> dict[int, int]:
+        """For each column that follows from any key, the key with the most values."""
+        rules = sorted(self.rules, key=lambda rule: len(rule.keys))
+        return {rule.pair.column: rule.pair.key for rule in rules if len(rule.keys) > FEW_LEVELS}
+
+    def dependencies(self) -> list[tuple[int, int]]:
+        return [
+            (rule.pair.column, rule.pair.key) for rule in self.rules if not rule.pair.only_filled
+        ]
+
+
+def _expectation(rule: Dependency, group: int, cell: pl.Series) -> Expectation:
+    agreeing, typed = int(rule.agreeing[group]), (as_text(cell)[0] or "").lower()
+    grounds = f"as in {agreeing:,} of {rule.rows[group]:,} such rows"
+    answer = Expectation(
+        given=(rule.pair.key,), kind="mismatch" if typed else "blank", grounds=grounds
+    )
+    if rule.pair.only_filled:
+        return answer._replace(words="a value", kind="placeholder" if typed else "blank")
+    place = look_up(rule.named, rule.usual[group : group + 1])[0]
+    if place < 0:
+        return answer._replace(words="one and the same value")
+    name = rule.names[place]
+    kind = "typo" if is_garbled(typed, name.lower()) else answer.kind
+    return answer._replace(words=name, kind=kind, suggested=name, is_sure=agreeing >= COMMON_ROWS)
+
+
+def _candidates(training: Training) -> list[Pair]:
+    """The pairs in which rows that share the key nearly always share the value too."""
+    cells, width = training.cells, len(training.columns)
+    codes = np.array([training.codes(column) for column in range(len(cells.columns))])
+    some = codes[:, :STRUCTURE_ROWS]
+    filled = np.array([Pair(0, column, True).values(cells) for column in range(width)], np.int32)
+    lines = np.vstack([codes, filled])
+    by_chance = np.mean(lines[:, : some.shape[1] - 1] != lines[:, 1 : some.shape[1]], 1)
+
+    merits: dict[int, list[tuple[float, int]]] = {}
+    for key in training.key_columns:
+        order = np.argsort(codes[key], kind="stable")
+        own = codes[key, order]
+        twins = np.flatnonzero((own[1:] == own[:-1]) & (own[1:] > 0))
+        twins = twins[:: len(twins) // STRUCTURE_ROWS + 1]
+        if len(twins) < 10 * COMMON_ROWS:
+            continue
+        differ = np.mean(lines[:, order[twins]] != lines[:, order[twins + 1]], 1)
+        for line in np.flatnonzero((differ <= np.minimum(by_chance / 3, HABIT)) & (by_chance > 0)):
+            if line % len(codes) != key:
+                merits.setdefault(int(line), []).append(
+                    (differ[line] - SELDOM * np.mean(own > 0) * np.mean(own[1:] == own[:-1]), key)
+                )
+    pairs = [
+        Pair(key, line % len(codes), line >= len(codes))
+        for line, keys in merits.items()
+        for _, key in sorted(keys)[: 1 if line >= len(codes) else KEYS_A_COLUMN]
+    ]
+    plain = {pair[:2] for pair in pairs if not pair.only_filled}
+    return [pair for pair in pairs if not (pair.only_filled and pair[:2] in plain)][:200]
+
+
+def _tally(pairs: list[Pair], cells: Cells) -> Tallies:
+    return Tallies.of([(cells.keys(pair.key), pair.values(cells)) for pair in pairs])
+
+
+def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> Dependency | None:
+    rows = pl.col("rows")
+    groups = (
+        tally.sort("key", "rows", "value")
+        .group_by("key", maintain_order=True)
+        .agg(rows.sum(), usual=pl.col("value").last(), agreeing=rows.last())
+        .filter(rows > 3, pl.col("usual") != 0)
+        .with_columns(breaks=rows - pl.col("agreeing"))
+    )
+    # One row may differ in any group, and a fifth of a larger one. More, and it has no usual value.
+    steady = groups.filter(pl.col("breaks") <= pl.max_horizontal(1, rows / 5))
+    covered, breaks = int(groups["rows"].sum()), int(groups["breaks"].sum())
+    if covered < 10 * COMMON_ROWS or steady.is_empty():
+        return None
+
+    common = tally.group_by("value").agg(rows.sum()).filter(rows >= COMMON_ROWS)
+    values = common.filter(pl.col("value").is_in(steady["usual"].implode()))["value"].to_numpy()
+    names = {} if pair.only_filled else training.names(pair.column, values)
+    named = np.array(sorted(names), np.uint64)
+    arrays = (steady[name].to_numpy() for name in ("key", "usual", "agreeing", "rows"))
+    keys, usual, agreeing, sizes = arrays
+    rule = Dependency(
+        pair, keys, usual, agreeing, sizes, named, tuple(map(names.__getitem__, named.tolist())), 0
+    )
+
+    # Typos say nothing against a rule, so a column may have them in a few percent of its cells.
+    unexplained = breaks * (1 - _share_of_typos(rule, training.cells))
+    if unexplained > (0 if training.trusted else SELDOM / 2 * covered):
+        return None
+    return rule._replace(nats=float(rule_nats(np.array([unexplained]), covered, np.inf)[0]))
+
+
+def _share_of_typos(rule: Dependency, cells: Cells) -> float:
+    groups = rule.broken(cells)
+    rows = np.flatnonzero(groups >= 0)[:100].tolist()
+    typed = cells.typed(rule.pair.column)
+    kinds = [_expectation(rule, groups[row], typed[row : row + 1]).kind for row in rows]
+    return kinds.count("typo") / max(len(kinds), 1)

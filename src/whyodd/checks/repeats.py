@@ -1,0 +1,117 @@
+"""A row entered twice, or the same reference and amount under a new entry number or date."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.rules import rule_nats
+from whyodd.checks.training import STRUCTURE_ROWS, Training
+from whyodd.columns import Cells, Column, Kind
+from whyodd.columns.categories import FEW_LEVELS
+from whyodd.columns.identifiers import is_running
+from whyodd.context.repeats import Repeated, Signature, find_repeated, row_keys
+from whyodd.context.usual import Usual
+from whyodd.thresholds import COMMON_ROWS, SELDOM
+
+HABIT_NOTE = "{:.2g}% of rows repeat an earlier one. That is taken as this table's habit."
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats(Check):
+    signatures: tuple[Signature, ...]  # the widest first
+    columns: tuple[int, ...]  # the one to blame for each: its first
+    nats: tuple[float, ...]
+    most: float  # the share of rows past which repeats are a habit
+    is_whole: bool  # whether the first signature is the whole row, running numbers aside
+
+    @classmethod
+    def fit(cls, training: Training) -> Self | None:
+        text, judged = training.sample.text, training.schema.judged
+        varieties = {c.name: text[c.name].head(STRUCTURE_ROWS).n_unique() for c in judged}
+        compared = [c for c in judged if not _counts_rows(c, text[c.name])]
+        compared.sort(key=lambda column: (column.kind is not Kind.ID, -varieties[column.name]))
+        whole = tuple(column.name for column in compared)
+        # A record says who or when. Plain measurements may agree without being one event.
+        is_record = any(not c.is_used or c.kind is Kind.DATE or _is_key(c) for c in compared)
+        most = SELDOM if is_record else SELDOM / 20
+
+        kept = {}
+        for signature in filter(None, dict.fromkeys([whole, *_by_reference(judged, varieties)])):
+            repeats = len(find_repeated(row_keys(text, [signature])[0]).rows)
+            if _by_chance(text, signature) * training.census.rows > max(
+                repeats / len(text) / 5, 2e-4
+            ):
+                continue
+            if repeats <= (0 if training.trusted else max(most * len(text), 1)):
+                kept[signature] = float(
+                    rule_nats(np.array([repeats]), max(len(text), 100), np.inf)[0]
+                )
+            elif signature == whole:
+                training.notes.append(HABIT_NOTE.format(100 * repeats / len(text)))
+                return None
+        places = {column.name: place for place, column in enumerate(judged)}
+        columns = tuple(places[signature[0]] for signature in kept)
+        return (
+            cls(tuple(kept), columns, tuple(kept.values()), most, whole in kept) if kept else None
+        )
+
+    def is_habit(self, repeated: Repeated, rows: int) -> bool:
+        """In the table at hand. A sample shows only few of a long table's repeats."""
+        return len(repeated.rows) > max(self.most * rows, 10 * COMMON_ROWS)
+
+    def assess(self, cells: Cells) -> Evidence:
+        nats = np.zeros((max(self.columns) + 1, len(cells)), np.float32)
+        for column, own, earlier in zip(
+            self.columns, self.nats, cells.context.earlier, strict=False
+        ):
+            nats[column, (earlier >= 0) & ~nats.any(0)] = own
+        return broken_rule(nats)
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        found: list[Expectation | None] = []
+        for _, row in places:
+            which = int((cells.context.earlier[:, row] >= 0).argmax())
+            earlier, names = cells.context.earlier[which, row], self.signatures[which]
+            if which == 0 and self.is_whole:
+                others = [column.name for column in usual.columns if column.name not in names]
+                extent = f", but for {' and '.join(others)}" * bool(others)
+            else:
+                extent = f" in {', '.join(names[:-1])} and {names[-1]}"
+            statement = f"the row repeats row {earlier}{extent}"
+            cause = f"{cells.context.rows[row] - earlier} rows after"  # a block entered twice
+            words = f"no repeat of row {earlier}"
+            found.append(Expectation(words=words, kind="repeat", statement=statement, cause=cause))
+        return found
+
+
+def _counts_rows(column: Column, cells: pl.Series) -> bool:
+    may_count = column.kind is Kind.ID or (column.kind is Kind.NUMBER and column.drifts)
+    return bool(may_count) and is_running(cells)
+
+
+def _is_key(column: Column) -> bool:
+    return getattr(column, "size", 0) > FEW_LEVELS
+
+
+def _by_reference(judged: tuple[Column, ...], varieties: dict[str, int]) -> list[Signature]:
+    """A reference with the amount. Each vendor has its own references, so the key counts too."""
+    amounts = [column.name for column in judged if getattr(column, "is_amount", False)]
+    keys = [column.name for column in judged if _is_key(column)]
+    references = [column.name for column in judged if column.kind is Kind.ID][:3]
+    if not amounts:
+        return []
+    return [(name, *keys[:1], max(amounts, key=varieties.__getitem__)) for name in references]
+
+
+def _by_chance(text: pl.DataFrame, signature: Signature) -> float:
+    """The chance that one row repeats another, were the columns independent."""
+    chance = 0.5
+    for name in signature[:30]:
+        counts = text[name].alias("cell").value_counts()["count"].to_numpy().astype(float)
+        chance *= (counts @ (counts - 1) + 0.01) / len(text) ** 2
+        if chance < 1e-15:
+            break
+    return chance

@@ -1,0 +1,96 @@
+"""The value that was probably meant: a slip is likely where undoing it lands as expected."""
+
+import datetime as dt
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from whyodd.checks.check import Expectation
+from whyodd.columns import Column
+from whyodd.columns.keys import as_text
+from whyodd.columns.quantities import DateColumn, NumberColumn
+
+
+class Undone(NamedTuple):
+    """A value with one kind of slip taken back."""
+
+    kind: str
+    reading: float
+    text: str
+
+
+def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> Expectation:
+    """`cell` holds the one odd cell."""
+    if expected.suggested is not None or not expected.ranges:
+        return expected
+    (low, _), (_, high) = expected.ranges[0], expected.ranges[-1]
+    middle = (low + high) / 2 * column.unit + column.centre
+    slack = (high - low) / 4 + column.step / 2  # a range leaves out a few normal values
+    fits = [
+        undone
+        for undone in _undone(column, cell, middle)
+        if undone.kind == expected.kind
+        or low - slack <= (undone.reading - column.centre) / column.unit <= high + slack
+    ]
+    if fits and (len(fits) == 1 or fits[0].kind == "year"):
+        # A credit is negative by right, and among varied amounts a huge one may be what it says.
+        is_sure = fits[0].kind == "scale" and 0 < high - column.zero < 4 * (low - column.zero)
+        return expected._replace(kind=fits[0].kind, suggested=fits[0].text, is_sure=is_sure)
+    if low == high and expected.kind in ("formula", "conflict"):
+        text = column.levels[int(low)] if column.is_category else column.format(low)
+        return expected._replace(suggested=text)
+    return expected
+
+
+def _undone(column: Column, cell: pl.Series, middle: float) -> Iterator[Undone]:
+    """`middle` is a reading like those that were expected."""
+    if isinstance(column, NumberColumn | DateColumn):
+        reading = column.convert(cell).to_numpy()[0]
+        if isinstance(column, NumberColumn) and np.isfinite(reading):
+            yield from _undone_numbers(column, float(reading), middle)
+        elif max(abs(reading), abs(middle)) < 6e10:  # the years that Python has
+            yield from _undone_years(reading, as_text(cell)[0].removesuffix(".000000"), middle)
+
+
+def _undone_numbers(column: NumberColumn, reading: float, middle: float) -> Iterator[Undone]:
+    if reading * middle < 0 or reading < 0 <= middle:
+        yield Undone("sign", -reading, _written(column, -reading))
+        return
+    for factor in (10, 100, 1000, 1e6):
+        meant = reading / factor if abs(reading) > abs(middle) else reading * factor
+        # A slip leaves its zeros behind: 70,000 was 70, but 70,123 was not 70.123.
+        steps = meant / (column.step * column.unit) if column.step else 0
+        if reading and abs(steps - round(steps)) <= 1e-6 * abs(steps):
+            yield Undone("scale", meant, _written(column, meant))
+
+
+def _written(column: NumberColumn, number: float) -> str:
+    number = float(f"{number:.15g}")
+    decimals = next((n for n in range(15) if round(number, n) == number), 15)
+    if decimals > 9:
+        return repr(number).replace(".", column.style.decimal)
+    return column.style.write(number, max(decimals, column.style.places))
+
+
+def _undone_years(reading: float, text: str, middle: float) -> Iterator[Undone]:
+    """The century first, then the years around the usual date, if they differ by one digit."""
+    epoch = dt.datetime(1970, 1, 1)
+    moment, usual = (epoch + dt.timedelta(seconds=seconds) for seconds in (reading, middle))
+    years = [
+        moment.year + 100 * round((usual.year - moment.year) / 100),
+        usual.year,
+        usual.year - 1,
+        usual.year + 1,
+    ]
+    for year in dict.fromkeys(years):
+        digits = sum(a != b for a, b in zip(f"{year:04}", f"{moment.year:04}", strict=True))
+        is_slip = (
+            digits == 1
+            or (digits and (year - moment.year) % 100 == 0)
+            or abs(year - moment.year) == 1
+        )
+        if is_slip and str(moment.year) in text and (moment.month, moment.day) != (2, 29):
+            meant = (moment.replace(year=year) - epoch).total_seconds()
+            yield Undone("year", meant, text.replace(str(moment.year), str(year), 1))
