@@ -47,11 +47,15 @@ class Formula(NamedTuple):
     def _levels(self, values: np.ndarray) -> np.ndarray:
         return np.fmin(values[self.by], len(self.offsets) - 1).astype(int)
 
-    def allowed(self, row: np.ndarray) -> np.ndarray:
-        """The lowest and highest value that the rest of a `row` (columns,) leaves for the first."""
-        value = row[self.columns[0]].astype(np.float64)
-        slack = np.array([self.low, self.high]) - self.sums(row[:, None].astype(np.float64))
-        slack *= 1 if self.by is None else self.scales[self._levels(row)]
+    def allowed(self, values: np.ndarray) -> np.ndarray:
+        """(columns, ...) -> (2, ...): the least and most that the others leave for the first."""
+        rows = values.reshape(len(values), -1).astype(np.float64)
+        slack = np.array([[self.low], [self.high]]) - self.sums(rows)
+        slack *= 1 if self.by is None else self.scales[self._levels(rows)]
+        value, slack = (
+            values[self.columns[0]].astype(np.float64),
+            slack.reshape(2, *values.shape[1:]),
+        )
         if self.zeros is None:
             return value + slack
         return self.zeros[0] + (value - self.zeros[0]) * np.exp(np.minimum(slack, 100))

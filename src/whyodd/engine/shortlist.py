@@ -34,7 +34,7 @@ class Shortlist(NamedTuple):
     def best(self, count: int, of_each_kind: bool = True) -> Self:
         """Oddest first, and ties in file order. One row stands for all that share its cause."""
         places, cause = self.places.with_row_index("place"), pl.col("cause")
-        least = places["score"].top_k(count + places["cause"].count()).min()
+        least = places["score"].top_k(max(count, 1) + places["cause"].count()).min() or 0
         places = places.filter(pl.col("kind").is_not_null() | (pl.col("score") >= least))
         places = places.sort("score", "row", descending=[True, False]).with_columns(
             rows=pl.when(cause.is_null()).then("rows").otherwise(pl.col("rows").sum().over(cause))

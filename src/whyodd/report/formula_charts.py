@@ -1,6 +1,6 @@
 """Actual against expected. A broken sum or product lies inside the crowd in any other chart."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,22 +23,25 @@ def formula_view(model: Model, crowd: Crowd, names: Collection[str], row: int) -
     columns, culprit = model.schema.used, next(iter(names))
     for check in (check for check in model.checks if isinstance(check, Formulas)):
         for formula in check.formulas:
-            own = [columns[place].name for place in formula.columns]
+            own = [columns[place].name for place in (formula.columns[0], *formula.inputs)]
             # A loose formula of two columns shows best in those columns themselves.
             is_hidden = len(own) > 2 or formula.is_exact
             if is_hidden and own[0] == culprit and set(own) == set(names):
-                return _view(formula, [columns[place] for place in formula.columns], crowd, row)
+                return _view(formula, columns, crowd, row)
     return None
 
 
-def _view(formula: Formula, columns: list[Column], crowd: Crowd, row: int) -> View | None:
-    result = columns[0]
+def _view(formula: Formula, columns: Sequence[Column], crowd: Crowd, row: int) -> View | None:
+    places, result = (formula.columns[0], *formula.inputs), columns[formula.columns[0]]
     # The crowd's readings of each column, and then the row's.
-    terms = np.array([np.append(all_, own[row]) for all_, own in map(crowd.readings, columns)])
-    values = np.array([(own - c.centre) / c.unit for own, c in zip(terms, columns, strict=True)])
+    terms = [
+        np.append(all_, own[row]) for all_, own in (crowd.readings(columns[p]) for p in places)
+    ]
+    values = np.empty((max(places) + 1, len(terms[0])))  # the other lines are never read
+    for place, readings in zip(places, terms, strict=True):
+        values[place] = (readings - columns[place].centre) / columns[place].unit
     with np.errstate(all="ignore"):
-        local = formula._replace(columns=np.arange(len(columns)))
-        actual, expected = terms[0], _expected(local, values) * result.unit + result.centre
+        actual, expected = terms[0], formula.allowed(values).mean(0) * result.unit + result.centre
         miss, measure = actual - expected, replace(result, name=f"{result.name} minus expected")
         if formula.zeros is not None:
             miss = 100 * miss / np.abs(expected)
@@ -61,7 +64,7 @@ def _view(formula: Formula, columns: list[Column], crowd: Crowd, row: int) -> Vi
             zip([result.name, f"expected {result.name}"], np.split(both.crowd, 2), strict=True)
         )
     )
-    shown, hints = x.crowd != LEFT_OUT, crowd.hints([column.name for column in columns], [row])
+    shown, hints = x.crowd != LEFT_OUT, crowd.hints([columns[own].name for own in places], [row])
     charts = [plane(x, y, shown, hints)]
     line = {"color": MUTED, "dash": "dot", "width": 1}
     diagonal = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": line}
@@ -70,11 +73,3 @@ def _view(formula: Formula, columns: list[Column], crowd: Crowd, row: int) -> Vi
         step = measure.step * measure.unit or 1e-6 * measure.unit
         charts.append(strip(axis(measure, np.rint(miss / step) * step), shown, hints))
     return View(f"Actual against expected, among {counted(int(shown.sum()), 'row')}", charts)
-
-
-def _expected(formula: Formula, values: np.ndarray) -> np.ndarray:
-    """(columns, rows) -> (rows,): the middle of what the others leave for the first."""
-    slack = (formula.low + formula.high) / 2 - formula.sums(values)
-    if formula.zeros is None:
-        return values[0] + slack
-    return formula.zeros[0] + (values[0] - formula.zeros[0]) * np.exp(slack)
