@@ -28,7 +28,7 @@ class Errors:
             check = model.check(Reconstruction)
             errors = np.nan_to_num(check.signed_errors(rows.cells))
             return cls(check.encoding.names(model.schema.used), errors, "Signed error")
-        return cls([column.name for column in model.schema.used], rows.cell_scores.T, "Error")
+        return cls([column.name for column in model.schema.judged], rows.cell_scores.T, "Error")
 
     def of_row(self, row: int, at_fault: Collection[str], named: Collection[str]) -> Chart:
         """One row as bars. Of the columns that its reason has `named`, some are `at_fault`."""
