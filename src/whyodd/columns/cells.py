@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns.column import Column
+from whyodd.columns.history import History
 from whyodd.columns.keys import keys_of
 from whyodd.columns.quantities import Quantity
 from whyodd.columns.states import State
@@ -18,10 +19,20 @@ class Context(NamedTuple):
 
     rows: np.ndarray  # (rows,): their positions in it
     earlier: np.ndarray  # (signatures, rows): the row that each repeats, or -1
+    history: History | None = None  # in a log
 
     @classmethod
     def alone(cls, rows: int) -> "Context":
         return cls(np.arange(rows), np.empty((0, rows), int))
+
+    def take(self, rows: np.ndarray | slice) -> "Context":
+        history = self.history and self.history.take(rows)
+        return Context(self.rows[rows], self.earlier[:, rows], history)
+
+    def joined(self, other: "Context") -> "Context":
+        history = self.history and other.history and History.join([self.history, other.history])
+        earlier = np.hstack([self.earlier, other.earlier])
+        return Context(np.append(self.rows, other.rows), earlier, history)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +74,12 @@ class Cells:
     def take(self, rows: np.ndarray | slice) -> "Cells":
         """The rows given by positions or a slice."""
         values, states = (np.ascontiguousarray(a[:, rows]) for a in (self.values, self.states))
-        context = Context(*(array[..., rows] for array in self.context))
+        context = self.context.take(rows)
         return replace(self, text=self.text[rows], values=values, states=states, context=context)
 
     def joined(self, other: "Cells") -> "Cells":
         pairs = (self.values, other.values), (self.states, other.states)
         values, states = (np.hstack(pair) for pair in pairs)
-        context = Context(
-            *(np.concatenate(pair, -1) for pair in zip(self.context, other.context, strict=True))
-        )
+        context = self.context.joined(other.context)
         text = detached(pl.concat([self.text, other.text]))
         return replace(self, text=text, values=values, states=states, context=context)

@@ -29,7 +29,7 @@ class Growth(NamedTuple):
 def find_growth(schema: Schema, cells: Cells) -> Growth:
     """From rows in file order."""
     numbers = [place for place, column in enumerate(schema.used) if column.kind is Kind.NUMBER]
-    ticks = {place: tick for place in numbers if (tick := _unix_tick(schema.used[place]))}
+    ticks = {place: tick for place in numbers if (tick := unix_tick(schema.used[place]))}
     dates = [place for place, column in enumerate(schema.used) if column.kind is Kind.DATE]
     machines = [p for p, c in enumerate(schema.used) if c.is_category and len(c.levels) > 1][:3]
     orders = [
@@ -78,7 +78,7 @@ def _with_period(column: Column, values: np.ndarray, seconds: float, tick: float
     return replace(column, start=start, end=end, drift=drift)
 
 
-def _unix_tick(column: Column) -> float:
+def unix_tick(column: Column) -> float:
     """The seconds in one count, if a column's numbers are Unix times within a few years; else 0."""
     for tick in (1, 1e-3, 1e-6, 1e-9):
         in_range = _UNIX_SECONDS[0] < column.centre * tick < _UNIX_SECONDS[1]

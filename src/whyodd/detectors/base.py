@@ -17,6 +17,7 @@ from whyodd.engine import fitting
 from whyodd.engine.matching import Changes
 from whyodd.engine.mending import mend_in_kind
 from whyodd.engine.model import Model, threshold_of
+from whyodd.engine.monitor import Monitor
 from whyodd.engine.options import Options
 from whyodd.engine.tables import Rows, Slice, Table, like
 from whyodd.errors import WhyoddError
@@ -52,6 +53,9 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
         Columns to read as that kind, whatever they look like.
     missing, decimal, day_first
         Further spellings of "missing", the decimal mark, and the order in 01/02/2024.
+    time, by
+        For a log in time order: the column of its times, and the one that names each machine.
+        None detects them, and `time=False` says that the table is no log.
 
     Attributes
     ----------
@@ -132,6 +136,19 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
         """A copy of `X` with the sure suggestions applied, and every other cell as it was."""
         return mend_in_kind(self.model(rename, without), X)
 
+    def episodes(self, X: Any, *, rename: Rename = None, without: Without = None) -> Any:
+        """One line for each fault in a log, oldest first.
+
+        The columns are `first_row`, `last_row`, `start`, `end`, `rows`, `score`, `columns` (the
+        first to go wrong is first), `reason`, and the `by` column if there is one.
+        """
+        model = self.model(rename, without)
+        return like(X, model.episodes(model.match(Table(X))).table())
+
+    def monitor(self, *, rename: Rename = None, without: Without = None) -> Monitor:
+        """Something whose `explain(rows)` scores a log piece by piece, as one whole run would."""
+        return Monitor(self.model(rename, without))
+
     def score_samples(self, X: Any, **changes: Any) -> np.ndarray:
         """(rows,), lower is odder, as in scikit-learn."""
         return -self.outlier_score(X, **changes)
@@ -160,7 +177,9 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
                     f"{kind.__name__} has its own {replaced[0]}, and a model file holds no code, "
                     f"so it would load as a plain {own.__name__} and judge differently. Use pickle."
                 )
-        parameters = {field.name: model.parameters[field.name] for field in fields(own)}
+        parameters = {
+            field.name: model.parameters.get(field.name, field.default) for field in fields(own)
+        }
         save_model(replace(model, parameters=parameters), path)
 
     def model(self, rename: Rename = None, without: Without = None) -> Model:

@@ -16,6 +16,7 @@ from whyodd.context.census import Census
 from whyodd.context.drift import find_growth, with_strays_judged
 from whyodd.context.tallies import Tallies
 from whyodd.context.usual import Usual
+from whyodd.engine.logs import fit_log
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.options import Options
 from whyodd.engine.tables import Rows, Slice
@@ -47,9 +48,12 @@ def fit(
     )
 
     rng, rows = np.random.default_rng([seed, 1]), len(cells)
-    learned = held_out = shuffled = cells.take(rng.permutation(rows))
-    if spare := rows // 4 * options.trusted if published else 2 * rows // 5 * (rows > LONG):
-        learned, held_out = shuffled.take(slice(spare, None)), shuffled.take(slice(spare))
+    if log := fit_log(table, schema, cells, options, seed, is_default=published is None):
+        cells, learned, held_out = log.split(cells, rng)
+    else:
+        learned = held_out = shuffled = cells.take(rng.permutation(rows))
+        if spare := rows // 4 * options.trusted if published else 2 * rows // 5 * (rows > LONG):
+            learned, held_out = shuffled.take(slice(spare, None)), shuffled.take(slice(spare))
 
     def count(function: Callable[[Cells], Tallies]) -> Tallies:
         return (
@@ -66,6 +70,8 @@ def fit(
 
     evidence = [check.assess_held_out(training) for check in checks]
     combiner = Combiner.fit(evidence, options.trusted)
+    if log:
+        combiner, checks = combiner.for_log(evidence), (*checks, log.gaps, log.sensors)
     flagged = combiner(evidence) > threshold
     return Model(
         method=published.name if published else "default",
@@ -77,7 +83,7 @@ def fit(
         quantiles=Usual.fit(schema.used, held_out.values[:, ~flagged]).quantiles,
         strays=np.unique(census.strays),
         rows=rows,
-        flagged_share=float(flagged.mean()),
+        flagged_share=max(float(flagged.mean()), log.share_above(threshold) if log else 0),
     )
 
 

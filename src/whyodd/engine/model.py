@@ -11,18 +11,23 @@ import polars as pl
 
 from whyodd.checks.check import Check
 from whyodd.checks.repeats import HABIT_NOTE, Repeats
+from whyodd.checks.sensors import Sensors
 from whyodd.columns import Cells, Schema
 from whyodd.columns.cells import Context
 from whyodd.context.drift import with_strays_judged
 from whyodd.context.repeats import Repeated, Signature, find_repeated, row_keys
 from whyodd.context.usual import Usual
+from whyodd.engine.following import Followed, follow
 from whyodd.engine.matching import Changes, match
 from whyodd.engine.tables import Rows, Slice, Table
+from whyodd.errors import WhyoddError
 from whyodd.findings import Findings, describe_shift
+from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.findings.tables import tabulate
 from whyodd.scoring.assessment import Assessment
 from whyodd.scoring.combiner import Combiner
 from whyodd.settings import amount
+from whyodd.threads import in_parallel
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Check)
@@ -64,6 +69,19 @@ class Model:
     def check(self, kind: type[C]) -> C:
         return next(check for check in self.checks if isinstance(check, kind))
 
+    @property
+    def sensors(self) -> Sensors | None:
+        """The check that follows a log in time; None if the fitted table was no log."""
+        return next((check for check in self.checks if isinstance(check, Sensors)), None)
+
+    def require_log(self, what: str) -> Sensors:
+        if self.sensors is None:
+            raise WhyoddError(
+                f"{what} needs a log in time order, and the fitted table was not taken for one. "
+                "Name its time column with --time (time=), and fit again."
+            )
+        return self.sensors
+
     def for_use(self, false_alarms: float | None, changes: Changes) -> "Model":
         """The same model at another rate, or for a table whose columns have changed."""
         rate = self.false_alarms if false_alarms is None else false_alarms
@@ -78,16 +96,26 @@ class Model:
         return with_strays_judged(self.schema, cells, self.strays)
 
     def assess(self, frame: pl.DataFrame, context: Context | None = None) -> Assessment:
-        """Without a `context`, each row is judged alone."""
-        cells = self.parse(frame)
+        """Without a `context`, the rows know of no others."""
+        return self.judge(self.parse(frame), context)
+
+    def judge(self, cells: Cells, context: Context | None) -> Assessment:
         cells = replace(cells, context=context) if context else cells
+        cells = self.sensors.prepared(cells) if self.sensors else cells
         evidence = tuple(check.assess(cells) for check in self.checks)
         return Assessment(cells, self.checks, evidence, self.combiner(evidence))
 
     def stream(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
         """Assess each slice of a table once, and give what `then` makes of it."""
         context_of = self.surroundings(table)
-        return table.map(lambda part: then(self.assess(part.frame, context_of(part)), part))
+        if self.sensors is None:
+            return table.map(lambda part: then(self.assess(part.frame, context_of(part)), part))
+
+        def of_slice(own: Followed) -> T:
+            context = context_of(own.part)._replace(history=own.history)
+            return then(self.judge(own.cells, context), own.part)
+
+        return in_parallel(of_slice, follow(self.sensors, table, self.parse))
 
     def surroundings(self, table: Rows) -> "Surroundings":
         """What the rows of a table need from one another. This takes a pass over it."""
@@ -112,8 +140,20 @@ class Model:
         options = {"all_rows": all_rows, "keep_columns": keep_columns}
         return tabulate(self.schema, usual, assessment, self.threshold, **options)
 
+    def flagged(self, assessment: Assessment) -> Flagged:
+        """What `Episodes` needs of some rows of a log."""
+        return Flagged.of(self.require_log("episodes"), assessment, self.threshold, self.findings)
+
+    def episodes(self, table: Table) -> Episodes:
+        episodes = Episodes(self.schema, self.require_log("episodes"))
+        for flagged in self.stream(table, lambda assessment, _: self.flagged(assessment)):
+            episodes.add(flagged)
+        return episodes
+
     def shift(self, flagged_cells: pl.DataFrame, rows: int) -> str | None:
         """A note, if a table of `rows` rows is flagged far above the fitted rate."""
+        if self.sensors:  # one fault flags many rows
+            return None
         return describe_shift(flagged_cells, rows, max(self.flagged_share, self.false_alarms))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import Literal
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class Options:
     missing: Sequence[str] = ()
     decimal: str | None = None
     day_first: bool | None = None
+    time: str | Literal[False] | None = None
+    by: str | None = None
 
     @property
     def hints(self) -> Hints:

@@ -15,12 +15,14 @@ from whyodd.checks.column_autoencoder import ColumnAutoencoder
 from whyodd.checks.durations import Durations, Span
 from whyodd.checks.formats import Format, Formats
 from whyodd.checks.formulas import Formula, Formulas
+from whyodd.checks.gaps import Gaps
 from whyodd.checks.keys import Keys
 from whyodd.checks.margins import Margins
 from whyodd.checks.published import LocalOutliers, Reconstruction
 from whyodd.checks.repeats import Repeats
 from whyodd.checks.row_autoencoder import Crowd, RowAutoencoder
 from whyodd.checks.rules import Rules
+from whyodd.checks.sensors import Sensors
 from whyodd.checks.sizes import Sizes
 from whyodd.checks.typos import Stray, Typos, Vocabulary
 from whyodd.columns import Column, Kind, Schema
@@ -28,6 +30,7 @@ from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.encoding import Encoding
 from whyodd.columns.numerals import NumberStyle
 from whyodd.columns.quantities import DateColumn, NumberColumn, TimeColumn
+from whyodd.context.log import Log
 from whyodd.distributions.curves import Curves
 from whyodd.engine.model import Model
 from whyodd.errors import WhyoddError
@@ -38,6 +41,14 @@ from whyodd.networks.slots import Slots
 from whyodd.networks.whitening import Whitening
 from whyodd.scoring.calibration import Calibration
 from whyodd.scoring.combiner import Blend, Combiner
+from whyodd.series.alarm import Alarm, Scale
+from whyodd.series.baseline import Baseline, Habits
+from whyodd.series.gauges import Gauges
+from whyodd.series.pace import Pace
+from whyodd.series.spread import Spread
+from whyodd.series.views import Views
+from whyodd.series.watch import Watch
+from whyodd.series.window_autoencoder import WindowAutoencoder
 
 VERSION = 2
 
@@ -87,8 +98,22 @@ PARTS: dict[str, tuple[type, str]] = {
     "prototypes": (Prototypes, "points usual_errors"),
     "whitening": (Whitening, "axes extra_gains gain"),
     "encoding": (Encoding, "column level shared offset span importance"),
+    # A log's checks, and what they are made of.
+    "gaps": (Gaps, "log pace"),
+    "sensors": (Sensors, "log watch"),
+    "log": (Log, "time clock tick is_dated by sensors modes"),
+    "watch": (Watch, "pace habits baseline views gauges alarm"),
+    "pace": (Pace, "usual longest"),
+    "habits": (Habits, "wanders counts usual_wait"),
+    "baseline": (Baseline, "machines levels weights"),
+    "views": (Views, "units forecast"),
+    "gauges": (Gauges, "lengths spreads autoencoders"),
+    "spread": (Spread, "centre variance freedom whitening"),
+    "window_autoencoder": (WindowAutoencoder, "length prototypes usual"),
+    "alarm": (Alarm, "typical broad narrow"),
+    "scale": (Scale, "usual reach"),
     # From their evidence to a score.
-    "combiner": (Combiner, "calibrations blend"),
+    "combiner": (Combiner, "calibrations blend peaks"),
     "calibration": (Calibration, "signals log_odds scale"),
     "blend": (Blend, "usual_conflict conflict_weight usual_rarity"),
 }  # fmt: skip

@@ -6,14 +6,16 @@ ranking may spend only a part of the false alarms, and it takes a signal to lift
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from whyodd.checks.check import Evidence, Signal
 from whyodd.scoring.calibration import Calibration
+from whyodd.series.alarm import Scale, alarm_nats, decisive
 
+PEAK_MARGIN = 4.0  # times those peaks, since a log drifts on from the rows that were fitted
 RANK_SHARE = 0.15  # of the false alarms. The signals share the rest
 RARITY_WEIGHT = 3.0  # of a logarithm of rarity, beside one of the distance
 CONFLICT_WEIGHTS = 0.02, 0.6  # of a nat: where conflicts are mild, and where they stand out
@@ -39,6 +41,7 @@ class Blend(NamedTuple):
 class Combiner:
     calibrations: Mapping[str, Calibration]  # by signal, and "rank" for the blend
     blend: Blend | None = None  # a published method has none
+    peaks: Scale | None = None  # in a log: how high the rows of a block of time usually score
 
     @classmethod
     def fit(cls, evidence: Sequence[Evidence], trusted: bool) -> Self:
@@ -67,12 +70,23 @@ class Combiner:
         outright = np.max([self._score(signal) for signal in signals if signal.share == 1], 0)
         if self.blend is None:
             return outright
+        scores = self._by_chance(evidence)
+        if self.peaks:
+            scores = alarm_nats(decisive(self.peaks(scores))) / np.log(10)
+        return np.maximum(outright, scores)
+
+    def for_log(self, evidence: Sequence[Evidence]) -> Self:
+        """From the evidence on held-out blocks of time, oldest first."""
+        return replace(self, peaks=Scale.fit(self._by_chance(evidence), PEAK_MARGIN, least=1))
+
+    def _by_chance(self, evidence: Sequence[Evidence]) -> np.ndarray:
+        assert self.blend
         rank = self.calibrations["rank"](self.blend.oddness(evidence))
-        chance = np.max([self._score(signal) for signal in signals if signal.share < 1], 0)
+        chance = np.max([self._score(own) for own in _signals(evidence) if own.share < 1], 0)
         # A weak signal ranks rows worse than the blend does, so it fades out. A very strong one is
         # extrapolated, and there the rank has its say again.
         faded = chance * -np.expm1(-(np.minimum(chance / CONVINCING, 2) ** 12))
-        return np.max([outright, rank, np.minimum(faded, 2.5 + 2 * rank + faded / 5)], 0)
+        return np.maximum(rank, np.minimum(faded, 2.5 + 2 * rank + faded / 5))
 
     def errors(self, evidence: Sequence[Evidence]) -> np.ndarray:
         """The method's own measure of each row, before it is calibrated."""

@@ -1,0 +1,117 @@
+"""Finds out whether a table is a log, and if so fits the checks that follow it in time."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from whyodd.checks.gaps import Gaps
+from whyodd.checks.sensors import Sensors
+from whyodd.columns import Cells, Schema
+from whyodd.context.log import Log
+from whyodd.context.log_detection import find_log, follows
+from whyodd.engine.options import Options
+from whyodd.engine.tables import Rows, Slice
+from whyodd.errors import WhyoddError
+from whyodd.series.alarm import alarm_nats
+from whyodd.series.blocks import FOLDS
+from whyodd.series.fitting import fit_watch
+from whyodd.series.fleet import Fleet
+from whyodd.series.pace import Pace
+from whyodd.series.readings import Readings
+
+STRETCH_ROWS = 256, 2048  # the least and the most neighbours that are sampled together
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and keep to no cycle
+
+
+class LogChecks(NamedTuple):
+    gaps: Gaps
+    sensors: Sensors
+    readings: Readings  # that they were fitted on
+
+    def share_above(self, threshold: float) -> float:
+        alarms = Fleet(self.sensors.watch).follow(self.readings).alarms
+        return float((alarm_nats(alarms) / np.log(10) > threshold).mean())
+
+    def split(self, cells: Cells, rng: np.random.Generator) -> tuple[Cells, Cells, Cells]:
+        """For the row checks: all rows, those to learn from, and blocks of time to calibrate on."""
+        log, habits = self.sensors.log, self.sensors.watch.habits
+        order = np.argsort(log.times(cells), kind="stable")
+        cells = log.for_row_checks(cells, habits.wanders[:, None])
+        is_held_out = np.arange(len(order)) * 2 * FOLDS // len(order) % 3 == 1
+        learned = cells.take(rng.permutation(order[~is_held_out]))
+        return cells, learned, cells.take(order[is_held_out])
+
+
+def fit_log(
+    table: Rows, schema: Schema, sample: Cells, options: Options, seed: int, is_default: bool
+) -> LogChecks | None:
+    time, by = options.time, options.by
+    _check(time, by, is_default)
+    named = (None if name is None else str(name) for name in (time, by))
+    if time is False or not is_default or (log := find_log(sample, *named)) is None:
+        return None
+    readings, stretches = _neighbours(table, schema, log, log.read(sample))
+    if time is None and by is None and not follows(log, sample, readings):
+        return None
+    apart = readings._replace(machines=readings.machines + stretches.astype(np.uint64))
+    pace = Pace.fit(apart.waits())
+    # A sensor that has never moved gives no scale to judge it by.
+    moves = np.nanmax(np.abs(np.diff(readings.values)), 1, initial=0) > 0
+    if moves.any():
+        log = replace(log, sensors=tuple(np.compress(moves, log.sensors).tolist()))
+        readings = readings._replace(values=readings.values[moves])
+    watch = fit_watch(readings, pace, options.trusted, np.random.default_rng([seed, 2]))
+    return LogChecks(Gaps(log, pace), Sensors(log, watch), readings)
+
+
+def _check(time: object, by: object, is_default: bool) -> None:
+    if time is True:
+        raise WhyoddError("time cannot be True. Give a column's name, False for no log, or None.")
+    if time is False and by is not None:
+        raise WhyoddError("--by (by=) parts a log, and --no-time (time=False) denies it. Keep one.")
+    if (time or by) and not is_default:
+        raise WhyoddError(
+            "Only the default method follows a log in time. "
+            "Use that one, or leave out --time and --by (time=, by=)."
+        )
+
+
+class _Stretches(NamedTuple):
+    """Chooses runs of neighbouring rows by their time and machine, so alike in any batches."""
+
+    start: float
+    seconds: float  # of each
+    share: float
+
+    def numbers(self, readings: Readings) -> np.ndarray:
+        return np.abs(readings.times - self.start) // self.seconds
+
+    def chosen(self, readings: Readings) -> Readings:
+        tickets = (self.numbers(readings) * _GOLDEN + readings.machines / 2.0**64) % 1
+        return readings.take(tickets < self.share)
+
+
+def _neighbours(
+    table: Rows, schema: Schema, log: Log, sample: Readings
+) -> tuple[Readings, np.ndarray]:
+    """About as many rows as the sample has, in order, and the number of the stretch each is in."""
+    readings = sample.take(np.isfinite(sample.times))
+    stretches = _Stretches(0, np.inf, len(sample.times) / len(table))
+    if stretches.share < 1:
+        machines, waits = len(np.unique(readings.machines)), np.abs(readings.waits())
+        wait = np.mean(waits, where=waits <= np.quantile(waits, 0.99)) * stretches.share
+        rows = np.clip(len(readings.times) / machines / FOLDS, *STRETCH_ROWS)
+        stretches = stretches._replace(start=readings.times.min(), seconds=rows * wait or 1.0)
+        found = Readings.join(table.total(partial(_of_slice, schema, log, stretches)))
+        if len(found.times) >= len(readings.times) / 10:  # or the rows are too bunched in time
+            readings = found
+        else:
+            stretches = stretches._replace(seconds=np.inf)
+    readings = readings.take(readings.in_time_order())
+    return readings, stretches.numbers(readings)
+
+
+def _of_slice(schema: Schema, log: Log, stretches: _Stretches, part: Slice) -> list[Readings]:
+    return [stretches.chosen(log.read(schema.parse(part.frame)))]

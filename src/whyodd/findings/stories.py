@@ -1,0 +1,57 @@
+"""What a sensor did during an episode, in the user's units."""
+
+import numpy as np
+
+from whyodd.checks.sensors import Sensors, amount, moved
+from whyodd.columns import Column
+from whyodd.columns.history import History
+from whyodd.context.spans import duration
+from whyodd.series.views import View
+
+LASTING = 4  # rows
+
+
+def story(check: Sensors, column: Column, sensor: int, history: History) -> str:
+    """From the `history` of the episode's rows."""
+    frozen = check.is_frozen(history, sensor)
+    if frozen.mean() > 1 / 3:
+        longest = int(np.argmax(np.where(frozen, history.steady[sensor], 0)))
+        return _of_row(check, column, sensor, history, longest)
+
+    peak = int(history.blame[sensor].argmax())
+    rows = np.flatnonzero(np.isfinite(history.residuals[sensor] + history.changes[sensor]))
+    blame = history.blame[sensor]
+    if len(rows) < LASTING or blame[peak] > blame.sum() / LASTING:  # a few rows are all of it
+        return _of_row(check, column, sensor, history, peak)
+
+    name, span = (
+        column.name,
+        duration(np.nanmax(history.times) - np.nanmin(history.times), check.log.is_dated),
+    )
+    values, changes, residuals = (
+        array[sensor, rows].astype(float)
+        for array in (history.values, history.changes, history.residuals)
+    )
+    strongest = np.bincount(history.view[sensor], history.nats[sensor]).argmax()
+    is_one_sided = abs(residuals.mean()) > np.abs(residuals).mean() / 2
+    if strongest != View.ROUGHNESS and is_one_sided:
+        if check.watch.habits.wanders[sensor]:
+            usual = moved(column, (changes - residuals).sum())
+            return f"{name} {moved(column, changes.sum())} in {span}, where as a rule it {usual}"
+        mean, expected = (column.format(own.mean()) for own in (values, values - residuals))
+        if mean != expected:
+            return f"{name} averaged {mean} for {span}; expected about {expected}"
+    moves, usual_move = np.abs(changes).mean(), check.watch.views.units[View.ROUGHNESS, sensor, 0]
+    if not 2 / 3 < moves / usual_move < 3 / 2:
+        usually = check.usual_move(column, sensor)
+        return f"{name} moved by {amount(column, moves)} a reading for {span}; {usually}"
+    return _of_row(check, column, sensor, history, peak)
+
+
+def _of_row(check: Sensors, column: Column, sensor: int, history: History, row: int) -> str:
+    expected = check.expectation(column, history, sensor, row)
+    if expected.statement:
+        return expected.statement
+    value = float(history.values[sensor, row])
+    usual = column.format_range(*expected.ranges[0], value)
+    return f"{column.name} reached {column.format(value)}; expected {usual}"

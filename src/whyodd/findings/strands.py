@@ -1,0 +1,74 @@
+"""Parts a run of flagged rows into faults. A **strand** is one sensor's stretch of being wrong."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from whyodd.columns.history import History
+
+WRONG, SURE = 8.0, 12.0  # nats at which a strand goes on, and that it must reach
+PAUSE = 64  # rows in which a strand may seem well
+SETTLED = 128  # rows without a new strand, after which a fault is steady
+FEW = 3  # sensors. A fault that has reached more will reach others
+
+
+class Strand(NamedTuple):
+    sensor: int
+    first: int  # these are positions in the run
+    last: int
+    is_rough: bool  # whether it is wrong in how it moves, whatever its level
+
+
+class Stretch(NamedTuple):
+    """One fault."""
+
+    first: int
+    last: int
+    strands: list[Strand]  # the first to go wrong is first
+
+
+def split_run(history: History) -> list[Stretch]:
+    """A run is one fault, unless something new happens while that fault is steady."""
+    groups: list[list[Strand]] = []
+    for strand in _strands(history):
+        if not groups:
+            groups.append([strand])
+        elif _is_own_fault(strand, groups[0], history):
+            is_near = len(groups) > 1 and strand.first <= _last(groups[-1]) + PAUSE
+            groups[-1].append(strand) if is_near else groups.append([strand])
+        else:
+            groups[0].append(strand)
+    later = [Stretch(group[0].first, _last(group), group) for group in groups[1:]]
+    end = len(history.places) - 1
+    if later and later[-1].last > _last(groups[0]):
+        later[-1], end = later[-1]._replace(last=end), max(_last(groups[0]), later[-1].first - 1)
+    return [Stretch(0, end, groups[0] if groups else []), *later]
+
+
+def _strands(history: History) -> list[Strand]:
+    found = []
+    sure = min(SURE, 0.7 * history.nats.max())  # the oddest sensor is named in any case
+    for nats, is_rough in (history.nats, False), (history.rough, True):
+        for sensor in np.flatnonzero(nats.max(1) > sure).tolist():
+            rows = np.flatnonzero(nats[sensor] > min(WRONG, sure))
+            for part in np.split(rows, np.flatnonzero(np.diff(rows) > PAUSE) + 1):
+                if nats[sensor, part].max() > sure:
+                    found.append(Strand(sensor, int(part[0]), int(part[-1]), is_rough))
+    return sorted(found, key=lambda own: (own.first, -history.blame[own.sensor, own.first]))
+
+
+def _is_own_fault(strand: Strand, earlier: list[Strand], history: History) -> bool:
+    sensors = sorted({own.sensor for own in earlier})
+    if len(sensors) > FEW or strand.first - earlier[-1].first < SETTLED:
+        return False
+    if strand.sensor in sensors:
+        # A sensor also jumps as its fault ends.
+        return strand.is_rough and _last(earlier) > strand.first + SETTLED
+    blame = history.blame[sensors].sum(0)
+    before = np.median(blame[strand.first - SETTLED : strand.first - SETTLED // 2])
+    is_worsening = np.median(blame[strand.first : strand.first + PAUSE]) > 1.5 * before
+    return not is_worsening
+
+
+def _last(strands: list[Strand]) -> int:
+    return max(strand.last for strand in strands)

@@ -1,0 +1,40 @@
+"""Trailing means of a series that comes piece by piece."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Sums(NamedTuple):
+    """Running sums over some new rows and the `reach` rows before them."""
+
+    totals: np.ndarray  # (..., reach + rows)
+    reach: int
+
+    def mean(self, length: int, ago: int = 0) -> np.ndarray:
+        """For each new row, of the `length` rows that end `ago` rows before it."""
+        start, end = self.reach - ago, self.totals.shape[-1] - ago
+        sums = self.totals[..., start:end] - self.totals[..., start - length : end - length]
+        return sums.astype(np.float32) / np.float32(length)
+
+
+class Trail:
+    """Remembers a series `reach` rows back. Before its first row, the series is 0.
+
+    >>> trail = Trail(2)
+    >>> trail.extend(np.array([2, 4])).mean(2), trail.extend(np.array([8])).mean(2)
+    (array([1., 3.], dtype=float32), array([6.], dtype=float32))
+    """
+
+    def __init__(self, reach: int) -> None:
+        self._reach = reach
+        self._totals: np.ndarray | None = None
+
+    def extend(self, rows: np.ndarray) -> Sums:
+        if self._totals is None:
+            self._totals = np.zeros((*rows.shape[:-1], self._reach))
+        new = np.cumsum(rows, -1, np.float64)
+        new += self._totals[..., -1:]
+        totals = np.concatenate([self._totals, new], -1)
+        self._totals = totals[..., -self._reach :].copy()
+        return Sums(totals, self._reach)
