@@ -88,8 +88,8 @@ def subspace(
     model = detector.model()
     matched = model.match(Table(table))
     numbers, chosen = _chosen(matched.whole(), rows)
-    sample = matched.sample(seed=0).frame
-    crowd = Crowd(model.schema, sample, model.assess(sample).scores > model.threshold, chosen)
+    sample, flags = matched.sample(seed=0), detector.predict(table) == -1
+    crowd = Crowd(model.schema, sample.frame, flags[sample.rows], chosen)
     names = [columns] if isinstance(columns, str) else list(columns)
     if not names:
         findings = model.findings(model.assess(chosen[:1]), all_rows=True)

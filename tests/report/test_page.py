@@ -70,3 +70,11 @@ def test_a_listed_row_gives_away_only_its_context_and_the_cells_in_its_reason(
     page, typo = written(table, auditor, top=0), table.filter(kind="typo").row(0, named=True)
     assert all(typo[name] in page for name in ("bill_id", "date", "vendor"))
     assert typo["total"] not in page
+
+
+def test_a_finding_in_an_id_has_a_reason_and_no_axis(written, bills, auditor):
+    table = bills(2)
+    table[5, "bill_id"] = "lost"
+    page = written(table, auditor, top=0)
+    assert "bill_id is lost" in page
+    assert '"title":"bill_id"' not in page
