@@ -33,6 +33,7 @@ def files(tmp_path, monkeypatch):
     staff = employees()
     for name in ("invoices", "january", "february", "table"):
         staff.drop("is_outlier").write_csv(f"{name}.csv")
+    Path("january-verdicts.csv").write_text("row,verdict\n239,problem\n17,fine\n")
     rows = staff.select("age", "is_outlier").cast(int).rows()
     names = [("age", "REAL"), ("class", "REAL")]
     Path("table.arff").write_text(arff.dumps({"relation": "t", "attributes": names, "data": rows}))

@@ -68,8 +68,9 @@ def histogram(
 def errors(detector: BaseDetector, table: Any, rows: int | Sequence[int]) -> go.Figure:
     """One row's error by column, or several rows' overlaid. An `Autoencoder`'s have a sign."""
     model = detector.model()
-    numbers, chosen = _chosen(model.match(Table(table)).whole(), rows)
-    assessment = model.assess(chosen)
+    matched = model.match(Table(table))
+    numbers = _chosen(len(matched), rows)
+    assessment = model.assess_rows(matched, np.array(numbers))
     found = Errors.of(model, assessment)
     if len(numbers) > 1:
         return go.Figure(found.overlaid({f"Row {row}": place for place, row in enumerate(numbers)}))
@@ -87,12 +88,12 @@ def subspace(
     """
     model = detector.model()
     matched = model.match(Table(table))
-    numbers, chosen = _chosen(matched.whole(), rows)
+    chosen = model.assess_rows(matched, np.array(numbers := _chosen(len(matched), rows)))
     sample, flags = matched.sample(seed=0), detector.predict(table) == -1
-    crowd = Crowd(model.schema, sample.frame, flags[sample.rows], chosen)
+    crowd = Crowd(model.schema, sample.frame, flags[sample.rows], chosen.cells.text)
     names = [columns] if isinstance(columns, str) else list(columns)
     if not names:
-        findings = model.findings(model.assess(chosen[:1]), all_rows=True)
+        findings = model.findings(chosen.take(np.arange(1)), all_rows=True)
         names = list(filter(crowd.can_draw, next(iter(subspaces_of(findings)[0]), [])))
     caption, (main, *projections) = crowd.view(names, list(range(len(numbers))))
     figure = go.Figure(main)
@@ -138,8 +139,8 @@ def _rankings(scores: Any, labels: Any, normal: str | None, default: str) -> dic
     }
 
 
-def _chosen(frame: pl.DataFrame, rows: int | Sequence[int]) -> tuple[list[int], pl.DataFrame]:
+def _chosen(count: int, rows: int | Sequence[int]) -> list[int]:
     numbers = np.ravel(rows).tolist()
-    if not numbers or not all(type(row) is int and abs(row + 0.5) < len(frame) for row in numbers):
-        raise WhyoddError(f"rows cannot be {rows!r}. Give row numbers from 0 to {len(frame) - 1}.")
-    return [row % len(frame) for row in numbers], frame[numbers]
+    if not numbers or not all(type(row) is int and abs(row + 0.5) < count for row in numbers):
+        raise WhyoddError(f"rows cannot be {rows!r}. Give row numbers from 0 to {count - 1}.")
+    return [row % count for row in numbers]

@@ -3,9 +3,11 @@ import shutil
 
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 import whyodd
 from whyodd import plot
+from whyodd.cli import app
 from whyodd.report.style import DARK, PAPER
 
 sync_api = pytest.importorskip("playwright.sync_api")
@@ -132,6 +134,28 @@ def test_marks_by_key_and_mouse_survive_a_reload_and_are_downloaded(visit, repor
     page.fill("#search", "row 20")
     findings = pl.read_csv(downloaded(page, "findings"))
     assert findings.select("bill_id", "verdict").rows() == [("B1-0020", "problem")]
+
+
+def test_the_loop_from_a_scan_to_a_quieter_month(visit, auditor, bills, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bills().write_csv("january.csv")
+    bills(2).write_csv("february.csv")
+    auditor.save("model")
+
+    def run(command):
+        result = CliRunner().invoke(app, command, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+
+    run("scan january.csv --ignore kind --report report.html")
+    page = visit()
+    page.click(".pattern:has-text('weight')")
+    page.keyboard.press("Shift+F")
+    page.click(".kind:has-text('total') [data-mark=problem]")
+    shutil.copy(downloaded(page, "verdicts"), "verdicts.csv")
+    run("review january.csv --model model --verdicts verdicts.csv")
+    run("score february.csv --model model --out later.csv --keep-columns")
+    found = pl.read_csv("later.csv", infer_schema_length=None).filter("flagged")["kind"].to_list()
+    assert [found.count(kind) for kind in ("heavy", "surcharge", "typo")] == [0, 8, 2]
 
 
 def test_search_finds_what_people_type(visit, report, bills):

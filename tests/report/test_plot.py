@@ -26,8 +26,8 @@ def test_the_histogram_counts_every_row(detector, staff):
 
 def test_errors_are_the_cell_scores(detector, staff):
     (bars,) = plot.errors(detector, staff.to_pandas(), 10).data
-    assert bars.hovertext == ("sex", "age", "city", "income", "job")
-    assert bars.y == pytest.approx(detector.cell_scores(staff)[10, :5], rel=0.01)
+    assert bars.hovertext == ("sex", "age", "city", "income", "job", "staff_id")
+    assert bars.y[:5] == pytest.approx(detector.cell_scores(staff)[10, :5], rel=0.01)
     assert bars.marker.color[3] == 1
     assert [line.name for line in plot.errors(detector, staff, [3, -1]).data] == [
         "Row 3",

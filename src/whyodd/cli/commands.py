@@ -17,8 +17,11 @@ from whyodd.cli.options import (
     Names,
     Normal,
     Output,
+    Rename,
     Report,
     Seed,
+    Verdicts,
+    Without,
     option,
     with_groups,
 )
@@ -75,10 +78,11 @@ def scan(
     method: Method,
     label: Label = None,
     normal: Normal = None,
+    verdicts: Verdicts = None,
 ) -> None:
     """Learn what is normal in FILE, and list the rows that are not."""
     with _jobs() as jobs:
-        jobs.scan(input, output, columns, method, label, normal)
+        jobs.scan(input, output, columns, method, label, normal, verdicts or [])
 
 
 @app.command()
@@ -90,10 +94,11 @@ def fit(
     method: Method,
     label: Label = None,
     trusted: Annotated[bool, option(None, "Every row is known to be normal.", "--trusted")] = False,
+    verdicts: Verdicts = None,
 ) -> None:
     """Learn what is normal in FILE, and save the model."""
     with _jobs() as jobs:
-        jobs.fit(input, model, columns, method, label, trusted)
+        jobs.fit(input, model, columns, method, label, trusted, verdicts or [])
 
 
 @app.command()
@@ -103,18 +108,30 @@ def score(
     model: Annotated[Path, option("M", "A model file that fit wrote.")],
     output: Output,
     false_alarms: FalseAlarms = None,
-    rename: Annotated[
-        Names, option("NEW=OLD", "A column was renamed since the fit. Repeatable.")
-    ] = None,
-    without: Annotated[
-        Names, option("COLUMN", "A column was dropped since the fit. Repeatable.")
-    ] = None,
+    rename: Rename = None,
+    without: Without = None,
     label: Label = None,
     normal: Normal = None,
 ) -> None:
     """List the rows of FILE that are odd to a saved model."""
     with _jobs() as jobs:
         jobs.score(input, model, output, false_alarms, rename or [], without or [], label, normal)
+
+
+@app.command()
+@with_groups
+def review(
+    input: Input,
+    model: Annotated[Path, option("M", "The model file to update.")],
+    verdicts: Annotated[
+        list[Path], option("F", "Verdicts on rows of FILE, as CSV or Excel. Repeatable.")
+    ],
+    rename: Rename = None,
+    without: Without = None,
+) -> None:
+    """Teach a saved model which findings in FILE are problems, and which are fine."""
+    with _jobs() as jobs:
+        jobs.review(input, model, verdicts, rename or [], without or [])
 
 
 @app.command()

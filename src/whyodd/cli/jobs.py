@@ -1,13 +1,15 @@
 """What each command does. Files are written before results are printed, as a pipe may close."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import combinations
+from itertools import combinations, filterfalse
 from pathlib import Path
 
+import polars as pl
 import typer
 
-from whyodd.cli import terminal
+from whyodd.cli import reviewing, terminal
 from whyodd.cli.demo import LABEL, staff
 from whyodd.cli.messages import working
 from whyodd.cli.options import Columns, Input, Method, Output
@@ -17,7 +19,7 @@ from whyodd.engine import fitting
 from whyodd.engine.matching import Changes
 from whyodd.engine.mending import write_mended
 from whyodd.engine.model import Model
-from whyodd.engine.survey import survey_table
+from whyodd.engine.survey import Sink, survey_table
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
@@ -45,18 +47,26 @@ def scan(
     method: Method,
     label: str | None,
     normal: str | None,
+    verdicts: list[Path],
 ) -> None:
     _check_options(output, label, normal)
     recipe = make_recipe(method, columns, label=label)
-    _scan(_open(input, output.paths, as_typed=bool(output.mended)), recipe, output, normal)
+    table = _open(input, output.paths, *verdicts, as_typed=bool(output.mended))
+    _scan(table, recipe, output, normal, verdicts)
 
 
 def fit(
-    input: Input, model: Path, columns: Columns, method: Method, label: str | None, trusted: bool
+    input: Input,
+    model: Path,
+    columns: Columns,
+    method: Method,
+    label: str | None,
+    trusted: bool,
+    verdicts: list[Path],
 ) -> None:
     recipe = make_recipe(method, columns, label=label, trusted=trusted)
-    table = _open(input, [model])
-    fitted = _fit(table, recipe, _sample(table, method.seed))
+    table = _open(input, [model], *filterfalse(reviewing.is_model, verdicts))
+    fitted = _fit(table, recipe, _sample(table, method.seed), verdicts)
     save_model(fitted, model)
     terminal.show_fit(table, fitted, model)
 
@@ -77,6 +87,19 @@ def score(
     fitted = fitted.for_use(checked_rate(false_alarms), changes)
     table = _open(input, output.paths, model, as_typed=bool(output.mended))
     _judge(table, fitted, None, output, label, normal)
+
+
+def review(
+    input: Input, model: Path, verdicts: list[Path], rename: list[str], without: list[str]
+) -> None:
+    before = load_model(model)
+    before = before.for_use(None, Changes(renames(rename), without, before.parameters["label"]))
+    table = _open(input, [model], *verdicts)
+    after = reviewing.reviewed(before, table, verdicts)
+    changes = reviewing.changes(*(survey_table(own, table, top=0) for own in (before, after)))
+    save_model(after, model)
+    _note(*table.notes)
+    terminal.show_review(table.name, reviewing.tally(before, after), changes, model)
 
 
 def compare(
@@ -111,11 +134,13 @@ def compare(
     terminal.show_comparison(table, len(sample), results, [out, report])
 
 
-def _scan(table: Table, recipe: Recipe, output: Output, normal: str | None) -> None:
+def _scan(
+    table: Table, recipe: Recipe, output: Output, normal: str | None, verdicts: Sequence[Path] = ()
+) -> None:
     sample, label = _sample(table, seed_of(recipe.options.random_state)), recipe.options.label
     if label is not None:  # a missing --normal should not wait for the whole table
         read_labels(sample.frame[find_column(label, table.names)].drop_nulls(), normal)
-    _judge(table, _fit(table, recipe, sample), sample, output, label, normal)
+    _judge(table, _fit(table, recipe, sample, verdicts), sample, output, label, normal)
 
 
 def _judge(
@@ -127,10 +152,17 @@ def _judge(
     normal: str | None,
 ) -> None:
     with ExitStack() as files:  # if anything fails, no output appears
+        out: Sink | None
+        cells: Sink | None
         out, cells = (
             files.enter_context(TableWriter(path)).write if path else None
-            for path in (output.out, output.cells)
+            for path in (None if output.workbook else output.out, output.cells)
         )
+        if output.workbook:
+            from whyodd.report.workbook import Workbook
+
+            workbook = Workbook(model.schema)
+            out, cells = workbook.add_rows, _both(workbook.add_cells, cells)
         survey = survey_table(
             model,
             table,
@@ -140,7 +172,7 @@ def _judge(
             normal=normal,
             out=out,
             cells=cells,
-            keep_columns=output.keep_columns,
+            keep_columns=output.keep_columns or bool(output.workbook),
         )
         if output.mended:
             # These cells were in the input, so none gets a quote against formulas.
@@ -150,6 +182,9 @@ def _judge(
             _note(
                 f"Mended {counted(changed, 'cell')}. --cells lists every suggestion, sure or not."
             )
+        if output.workbook:
+            with working("Writing the workbook"):
+                workbook.write(output.workbook, survey.table.names)
         if output.report:
             from whyodd.report.page import write_survey
 
@@ -161,6 +196,14 @@ def _judge(
         raise typer.Exit(1)
 
 
+def _both(first: Sink, second: Sink | None) -> Sink:
+    def write(frame: pl.DataFrame) -> None:
+        for sink in filter(None, (first, second)):
+            sink(frame)
+
+    return write
+
+
 def _sample(table: Table, seed: int) -> Slice:
     with working("Reading"):
         sample = table.sample(seed)
@@ -168,10 +211,13 @@ def _sample(table: Table, seed: int) -> Slice:
     return sample
 
 
-def _fit(table: Table, recipe: Recipe, sample: Slice) -> Model:
+def _fit(table: Table, recipe: Recipe, sample: Slice, verdicts: Sequence[Path]) -> Model:
     with working("Learning what is normal"):
         model = fitting.fit(table, *recipe, sample)
     _note(*model.schema.notes)
+    if verdicts:
+        model = reviewing.reviewed(model, table, verdicts)
+        _note(reviewing.tally(None, model))
     return model
 
 
@@ -207,7 +253,9 @@ def _check_options(output: Output, label: str | None, normal: str | None) -> Non
         raise WhyoddError("--keep-columns copies cells into --out. Give --out too.")
     if normal is not None and label is None:
         raise WhyoddError("--normal names a value of the label column. Give --label too.")
-    for path in filter(None, (output.out, output.cells, output.mended)):
+    for path in filter(
+        None, (None if output.workbook else output.out, output.cells, output.mended)
+    ):
         TableWriter(path)  # refuses a format that it does not know
     _check_report(output.report)
 

@@ -28,6 +28,12 @@ FalseAlarms = Annotated[
     option("RATE", "The share of clean rows that may be flagged: 0.001, or as at fit."),
 ]
 Report = Annotated[Path | None, option("F.html", "Write a report that works offline.")]
+Verdicts = Annotated[
+    list[Path] | None,
+    option("F", "Verdicts on rows of FILE, as CSV or Excel; or a model that has some. Repeatable."),
+]
+Rename = Annotated[Names, option("NEW=OLD", "A column was renamed since the fit. Repeatable.")]
+Without = Annotated[Names, option("COLUMN", "A column was dropped since the fit. Repeatable.")]
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,8 @@ class Method:
 class Output:
     top: Annotated[int, option("N", "How many of the oddest rows to list.", min=0)] = 10
     out: Annotated[
-        Path | None, option("F", "Write one line for each row, as .csv or .parquet.")
+        Path | None,
+        option("F", "Write each row as .csv or .parquet, or the flagged ones as .xlsx to review."),
     ] = None
     keep_columns: Annotated[
         bool, option(None, "Copy the input's cells into --out.", "--keep-columns")
@@ -96,6 +103,10 @@ class Output:
     fail_on_outliers: Annotated[
         bool, option(None, "Exit with 1 if a row is flagged.", "--fail-on-outliers")
     ] = False
+
+    @property
+    def workbook(self) -> Path | None:
+        return self.out if self.out and self.out.suffix.lower() == ".xlsx" else None
 
     @property
     def paths(self) -> list[Path | None]:

@@ -47,6 +47,11 @@ def show_fit(table: tables.Table, model: Model, path: Path) -> None:
     )
 
 
+def show_review(name: str, tally: str, changes: list[tuple[str, str]], path: Path) -> None:
+    title = f"Flagged rows of {name}, before and after"
+    _print([_text(tally)], _section(title, changes, ["right", "left"]), _written([path]))
+
+
 def show_comparison(
     table: tables.Table, rows: int, results: pl.DataFrame, written: list[Path | None]
 ) -> None:

@@ -19,6 +19,7 @@ from whyodd.engine.mending import mend_in_kind
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.monitor import Monitor
 from whyodd.engine.options import Options
+from whyodd.engine.review import review
 from whyodd.engine.tables import Rows, Slice, Table, like
 from whyodd.errors import WhyoddError
 from whyodd.findings import Findings, merge_patterns
@@ -77,6 +78,24 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
         """`fit`, for a table that the engine has opened."""
         self.__dict__.pop("model_", None)  # a fit that fails must not leave the earlier model
         self.model_ = fitting.fit(table, self, self.published())
+        return self
+
+    def review(
+        self,
+        X: Any,
+        verdicts: Mapping[int, bool],
+        *,
+        rename: Rename = None,
+        without: Without = None,
+    ) -> Self:
+        """Learn from `verdicts`, which map a row's position in `X` to True (a problem) or False.
+
+        Findings like the fine ones go quiet, and rows like the problems rise. Verdicts add up over
+        calls, and a second one on a row replaces the first. `fit` forgets them.
+        """
+        model = self.model(rename, without)
+        feedback = review(model, model.match(Table(X)), verdicts).feedback
+        self.model_ = replace(self.model_, feedback=feedback)
         return self
 
     def outlier_score(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -28,6 +28,8 @@ from whyodd.scoring.assessment import Assessment
 from whyodd.scoring.combiner import Combiner
 from whyodd.settings import amount
 from whyodd.threads import in_parallel
+from whyodd.verdicts.feedback import Feedback
+from whyodd.verdicts.resemblance import SIMILAR
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Check)
@@ -47,6 +49,7 @@ class Model:
     strays: np.ndarray  # see `context.drift`
     rows: int  # that it was fitted on
     flagged_share: float  # of those
+    feedback: Feedback | None = None  # what verdicts have taught it
     changes: Changes = Changes()  # noqa: RUF009  # for the table at hand; they are not saved
 
     @property
@@ -56,6 +59,10 @@ class Model:
     @property
     def threshold(self) -> float:
         return threshold_of(self.false_alarms)
+
+    @property
+    def usual(self) -> Usual:
+        return Usual(self.schema.judged, self.quantiles)
 
     @property
     def dependencies(self) -> dict[str, tuple[str, ...]]:
@@ -103,7 +110,10 @@ class Model:
         cells = replace(cells, context=context) if context else cells
         cells = self.sensors.prepared(cells) if self.sensors else cells
         evidence = tuple(check.assess(cells) for check in self.checks)
-        return Assessment(cells, self.checks, evidence, self.combiner(evidence))
+        found = Assessment(cells, self.checks, evidence, self.combiner(evidence))
+        if self.feedback is None:
+            return found
+        return self.feedback.adjusted(self.schema, self.usual, found, self.threshold)
 
     def stream(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
         """Assess each slice of a table once, and give what `then` makes of it."""
@@ -116,6 +126,19 @@ class Model:
             return then(self.judge(own.cells, context), own.part)
 
         return in_parallel(of_slice, follow(self.sensors, table, self.parse))
+
+    def assess_rows(self, table: Table, rows: np.ndarray) -> Assessment:
+        """Of some `rows` of a table, in that order, as a pass through all of it would see them."""
+        if self.sensors:
+            parts = self.stream(
+                table, lambda found, part: found.take(np.flatnonzero(np.isin(part.rows, rows)))
+            )
+        else:
+            context_of = self.surroundings(table)
+            slices = table.map(lambda part: part.among(rows))
+            parts = (self.assess(own.frame, context_of(own)) for own in slices if len(own.rows))
+        found = reduce(Assessment.joined, parts)
+        return found.take(np.searchsorted(found.cells.context.rows, rows))
 
     def surroundings(self, table: Rows) -> "Surroundings":
         """What the rows of a table need from one another. This takes a pass over it."""
@@ -136,9 +159,8 @@ class Model:
     def findings(
         self, assessment: Assessment, *, all_rows: bool = False, keep_columns: bool = False
     ) -> Findings:
-        usual = Usual(self.schema.judged, self.quantiles)
         options = {"all_rows": all_rows, "keep_columns": keep_columns}
-        return tabulate(self.schema, usual, assessment, self.threshold, **options)
+        return tabulate(self.schema, self.usual, assessment, self.threshold, **options)
 
     def flagged(self, assessment: Assessment) -> Flagged:
         """What `Episodes` needs of some rows of a log."""
@@ -154,7 +176,8 @@ class Model:
         """A note, if a table of `rows` rows is flagged far above the fitted rate."""
         if self.sensors:  # one fault flags many rows
             return None
-        return describe_shift(flagged_cells, rows, max(self.flagged_share, self.false_alarms))
+        own = flagged_cells.filter(pl.col("kind") != SIMILAR)  # verdicts are no shift
+        return describe_shift(own, rows, max(self.flagged_share, self.false_alarms))
 
 
 class Surroundings(NamedTuple):

@@ -29,6 +29,13 @@ class Slice(NamedTuple):
     rows: np.ndarray  # their positions in it
     lines: np.ndarray | None = None  # where each starts in a CSV file or a sheet, from 1
 
+    def among(self, rows: np.ndarray) -> "Slice":
+        """Those that are at these positions in the table."""
+        own = np.flatnonzero(np.isin(self.rows, rows))
+        return Slice(
+            self.frame[own], self.rows[own], None if self.lines is None else self.lines[own]
+        )
+
 
 class Rows(Protocol):
     """What fitting needs of a table, wherever it lies."""

@@ -81,7 +81,7 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
     alike = defaultdict(list)
     for name in dict.fromkeys(names):
         alike[_cut(name, width)].append(name)
-    short, head = {}, width // 3
+    short, head = dict[str, str](), width // 3
     for cut, group in alike.items():
         short |= dict.fromkeys(group, cut)
         if len(group) > 1 and head:

@@ -49,6 +49,12 @@ from whyodd.series.spread import Spread
 from whyodd.series.views import Views
 from whyodd.series.watch import Watch
 from whyodd.series.window_autoencoder import WindowAutoencoder
+from whyodd.verdicts.bins import Bins
+from whyodd.verdicts.dismissals import Case
+from whyodd.verdicts.features import RowFeatures
+from whyodd.verdicts.feedback import Feedback, Verdict
+from whyodd.verdicts.regression import Regression
+from whyodd.verdicts.resemblance import Resemblance
 
 VERSION = 2
 
@@ -56,7 +62,7 @@ _COLUMN = "name kind missing centre unit step levels counts"
 _QUANTITY = f"{_COLUMN} words start end drift"
 PARTS: dict[str, tuple[type, str]] = {
     "model": (Model, "method parameters schema named_columns=has_names checks combiner quantiles "
-                     "strays rows flagged_share"),
+                     "strays rows flagged_share feedback"),
     # How the columns are read.
     "schema": (Schema, "columns id remarks"),
     "column": (Column, _COLUMN),
@@ -116,6 +122,14 @@ PARTS: dict[str, tuple[type, str]] = {
     "combiner": (Combiner, "calibrations blend peaks"),
     "calibration": (Calibration, "signals log_odds scale"),
     "blend": (Blend, "usual_conflict conflict_weight usual_rarity"),
+    # What verdicts have taught it.
+    "feedback": (Feedback, "verdicts features regression resemblance"),
+    "verdict": (Verdict, "fingerprint is_problem cases"),
+    "case": (Case, "column kind side size given levels"),
+    "row_features": (RowFeatures, "bins signals blamed centres scales"),
+    "bins": (Bins, "name edges levels shares"),
+    "regression": (Regression, "gram moments"),
+    "resemblance": (Resemblance, "bins counts"),
 }  # fmt: skip
 _NAMES = {kind: name for name, (kind, _) in PARTS.items()}
 

@@ -1,0 +1,70 @@
+"""The command's side of verdicts: where they come from, and what they changed."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from whyodd.engine.model import Model
+from whyodd.engine.review import review
+from whyodd.engine.survey import Survey
+from whyodd.engine.tables import Table
+from whyodd.engine.verdict_rows import verdicts_on
+from whyodd.errors import FileError
+from whyodd.report.wording import counted
+from whyodd.saved import load_model
+
+MOST_PATTERNS = 12
+
+
+def reviewed(model: Model, table: Table, paths: Sequence[Path]) -> Model:
+    """Each path is a verdicts file on `table`, or a model whose verdicts are taken over."""
+    table, verdicts = model.match(table), dict[int, bool]()
+    for path in paths:
+        if not is_model(path):
+            verdicts |= verdicts_on(model.schema, table, path)
+        elif model.feedback:
+            raise FileError(f"The verdicts of two models cannot be joined. Leave out {path}.")
+        else:
+            model = replace(model, feedback=load_model(path).feedback)
+            if not model.feedback:
+                raise FileError(f"The model {path} has no verdicts. Leave it out of --verdicts.")
+    return review(model, table, verdicts)
+
+
+def tally(before: Model | None, after: Model) -> str:
+    """How many verdicts a model has, and how many of them are news."""
+    old, new = (
+        {own.fingerprint: own.is_problem for own in model.feedback.verdicts}
+        if model and model.feedback
+        else {}
+        for model in (before, after)
+    )
+    problems = sum(new.values())
+    said = f"The model has {counted(len(new), 'verdict')}: "
+    said += f"{counted(problems, 'problem')} and {len(new) - problems:,} fine."
+    if before:
+        replaced = sum(new[key] != own for key, own in old.items())
+        said += f" New: {len(new) - len(old):,}." + f" Replaced: {replaced:,}." * bool(replaced)
+    return said
+
+
+def changes(before: Survey, after: Survey) -> list[tuple[str, str]]:
+    """The flagged rows before and after: in all, and of each pattern that changed."""
+    old, new = (
+        Counter({name: len(rows) for name, rows in survey.patterns.rows()})
+        for survey in (before, after)
+    )
+    names = [name for name in old | new if old[name] != new[name]]
+    names.sort(key=lambda name: -abs(old[name] - new[name]))
+    lines = [(f"{old[name]:,} -> {new[name]:,}", name) for name in names[:MOST_PATTERNS]]
+    return [(f"{before.flagged:,} -> {after.flagged:,}", "in all"), *lines]
+
+
+def is_model(path: Path) -> bool:
+    """A safetensors file starts with the length of a JSON object, in 8 bytes."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"

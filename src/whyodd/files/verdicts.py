@@ -1,0 +1,54 @@
+"""A verdicts file: the report's download, a filled-in workbook, or a list typed by hand."""
+
+import os
+
+import polars as pl
+
+from whyodd.errors import FileError
+from whyodd.files.reading import open_table
+from whyodd.files.source import Batch, join
+
+SHEET, VERDICT = "Findings", "verdict"
+_PROBLEM = """problem, problems, p, bad, wrong, error, issue, fraud, outlier, anomaly, invalid,
+    real, real problem, not ok, not fine, nok, true positive, tp, true, t, yes, y, 1"""
+_FINE = """fine, f, ok, okay, good, normal, valid, legit, legitimate, expected, no problem,
+    not a problem, false alarm, false positive, fp, false, no, n, 0"""
+SPELLINGS = {
+    word.strip(): is_problem
+    for words, is_problem in ((_PROBLEM, True), (_FINE, False))
+    for word in words.split(",")
+}
+
+
+def read_verdict_file(path: str | os.PathLike[str]) -> Batch:
+    """The lines that have a verdict, which is True for a problem. Names are in lower case."""
+    try:
+        source = open_table(path, sheet=SHEET, header=True)
+    except FileError:  # it is not our workbook
+        source = open_table(path, header=True)
+    whole = join(list(source.batches()))
+    # Of two names that differ only in case, the first counts.
+    columns = {name_key(series.name): series for series in reversed(whole.frame.get_columns())}
+    if "first_row" in columns:  # a list of episodes
+        columns = {"row": columns["first_row"]} | columns
+        columns.pop("reason", None)  # which tells of many rows
+    if VERDICT not in columns:
+        raise FileError(f"{path} has no column {VERDICT!r}. Add one, with problem or fine.")
+    lines = (
+        pl.int_range(1, len(whole.frame) + 1, eager=True) if whole.lines is None else whole.lines
+    )
+    typed = columns[VERDICT].cast(pl.String).fill_null("").str.strip_suffix(".0")
+    words = typed.str.to_lowercase().str.replace_all(r"[\s_.!-]+", " ").str.strip_chars()
+    columns[VERDICT] = words.replace_strict(SPELLINGS, default=None, return_dtype=pl.Boolean)
+    if len(unknown := (columns[VERDICT].is_null() & (words != "")).arg_true()):
+        raise FileError(
+            f"{path}, line {lines[unknown[0]]}: {typed[unknown[0]]!r} is no verdict. "
+            "Write problem or fine, or leave it empty."
+        )
+    if not (given := columns[VERDICT].is_not_null()).any():
+        raise FileError(f"{path} has no verdict yet. Write problem or fine under {VERDICT!r}.")
+    return Batch(pl.DataFrame(columns).filter(given), pl.Series(lines).filter(given).to_numpy())
+
+
+def name_key(name: str) -> str:
+    return "_".join(name.casefold().split())

@@ -1,0 +1,178 @@
+"""The flagged rows as an Excel workbook. Once its verdicts are filled in, `review` takes it."""
+
+import datetime as dt
+import io
+import logging
+import re
+from collections.abc import Collection
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import xlsxwriter
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
+
+from whyodd.columns import Kind, Schema
+from whyodd.columns.fingerprints import CODE, row_codes
+from whyodd.columns.numerals import CURRENCIES
+from whyodd.columns.quantities import NumberColumn
+from whyodd.columns.spelling import cell_list, spell
+from whyodd.files import atomic_path
+from whyodd.files.verdicts import SHEET, VERDICT, name_key
+from whyodd.findings.tables import RESERVED, output_names
+
+MOST_ROWS = 100_000
+WIDEST = 55  # letters
+_ADDED = ("suggested", VERDICT, CODE)
+_HEADING = {"bold": True, "bg_color": "#EAF1FA", "bottom": 1}
+_MARKED = {"bg_color": "#FFD9D2", "font_color": "#9C2C1A", "bold": True}
+# With "@", text stays text even when someone edits the cell.
+_NUMBER_FORMATS: dict[Any, str] = {
+    pl.String: "@",
+    pl.Date: "yyyy-mm-dd",
+    pl.Datetime: "yyyy-mm-dd hh:mm:ss",
+}
+_MONEY = re.compile(r"(total|amount|amt|betrag|importe|montant)|price|cost|paid|salary|income|fare")
+
+log = logging.getLogger("whyodd")
+
+
+class Workbook:
+    """Gathers a survey's findings, which must keep the input's columns, and then writes them."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.rows, self.cells, self.flagged = pl.DataFrame(), list[pl.DataFrame](), 0
+
+    def add_rows(self, findings: pl.DataFrame) -> None:
+        flagged = findings.filter("flagged")
+        self.flagged += len(flagged)
+        rows = pl.concat([self.rows, flagged], how="diagonal_relaxed")
+        self.rows = rows.sort("score", "row", descending=[True, False]).head(MOST_ROWS)
+
+    def add_cells(self, cells: pl.DataFrame) -> None:
+        self.cells.append(cells.filter(pl.col("row").is_in(self.rows["row"].implode())))
+
+    def write(self, path: Path, names: list[str]) -> None:
+        """`names` are the table's columns, as the model knows them."""
+        if self.flagged > MOST_ROWS:
+            log.warning(f"{path} has the {MOST_ROWS:,} oddest rows. A .csv file would have all.")
+        own = self.rows.select(
+            self.rows[new].alias(old) for old, new in output_names(names).items()
+        )
+        places = self.rows.select("row", "score", "reason").with_row_index("place")
+        cells = pl.concat(self.cells).join(places, "row", maintain_order="right_left")
+        with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+            self._findings(book, own, cells)
+            _add_sheet(book, "Patterns", _patterns(self.schema, own, cells))
+        with atomic_path(path) as temporary:
+            temporary.write_bytes(file.getvalue())
+
+    def _findings(self, book: xlsxwriter.Workbook, own: pl.DataFrame, cells: pl.DataFrame) -> None:
+        names, titles = output_names(own.columns), _titles(own.columns)
+        rows = self.rows.rename({names[name]: title for name, title in titles.items()})
+        suggestions = (
+            cells.drop_nulls("suggested")
+            .group_by("row")
+            .agg(suggested=pl.format("{}: {}", "column", "suggested").str.join("; "))
+        )
+        first = rows.columns[: rows.columns.index("reason") + 1]
+        rows = rows.join(suggestions, "row", "left", maintain_order="left").with_columns(
+            pl.col("score").round(1),
+            pl.col("columns").list.join(", "),
+            pl.lit(None, pl.String).alias(VERDICT),
+            row_codes(self.schema, own),
+        )
+        first += ["suggested", VERDICT]
+        rows = rows[[*first, *(name for name in rows.columns if name not in first)]]
+        odd = {(place, titles[name]) for place, name in cells.select("place", "column").rows()}
+        sheet, column = _add_sheet(book, SHEET, rows, odd), rows.columns.index(VERDICT)
+        choices = {"validate": "list", "source": ["problem", "fine"]}
+        sheet.data_validation(1, column, max(len(rows), 1), column, choices)
+
+
+def _titles(names: list[str]) -> dict[str, str]:
+    """What the table's own columns are called here. A verdicts file is read whatever its case."""
+    titles = {}
+    for name in names:
+        title = name
+        while name_key(title) in (*RESERVED, *_ADDED) or (title != name and title in names):
+            title = f"input_{title}"
+        titles[name] = title
+    return titles
+
+
+def _amount_column(schema: Schema, names: list[str]) -> NumberColumn | None:
+    """The column that is likeliest to say what a row is worth: a total before a price."""
+
+    def claim(column: NumberColumn) -> tuple[bool, bool, float]:
+        word = _MONEY.search(column.name.lower())
+        is_money = column.style.unit in CURRENCIES or bool(word and not column.style.unit)
+        return is_money, bool(word and word[1]), abs(column.centre)
+
+    numbers = [c for c in schema.used if isinstance(c, NumberColumn) and c.kind is Kind.NUMBER]
+    best = max((column for column in numbers if column.name in names), key=claim, default=None)
+    return best if best and claim(best)[0] else None
+
+
+def _patterns(schema: Schema, own: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+    members, sums = cells.unique(["place", "pattern"], maintain_order=True), {}
+    if amount := _amount_column(schema, own.columns):
+        states = np.zeros(len(own), np.uint8)
+        amounts = amount.readings(own[amount.name], states)
+        amount.mark(amounts, states)
+        # A credit is at stake too, and must not cancel a charge.
+        sizes = np.where(np.isfinite(amounts) & (states == 0), np.abs(amounts), 0)
+        members = members.with_columns(amount=sizes[members["place"].to_numpy()])
+        unit = f" ({amount.style.unit})" * bool(amount.style.unit)
+        sums = {f"{amount.name} at stake{unit}": pl.col("amount").sum().round(2)}
+    patterns = members.group_by("pattern").agg(
+        rows=pl.len(), **sums, worst_score=pl.max("score").round(1), example=pl.first("reason")
+    )
+    return patterns.sort("rows", "pattern", descending=[True, False])
+
+
+def _add_sheet(
+    book: xlsxwriter.Workbook, name: str, frame: pl.DataFrame, odd: Collection[tuple[int, str]] = ()
+) -> Worksheet:
+    """`odd` holds the row and the column of each cell to mark."""
+    sheet = book.add_worksheet(name)
+    lines = np.ones(len(frame), int)
+    for place, series in enumerate(frame.iter_columns()):
+        cells = cell_list(series)
+        letters = np.array([len(spell(cell)) for cell in cells], int)
+        lines = np.maximum(lines, -(-letters // WIDEST))
+        width = max(len(series.name) + 3, min(letters.max(initial=0), WIDEST))
+        sheet.set_column(place, place, min(width, WIDEST) + 3)
+        look: dict[str, Any] = {"valign": "top", "text_wrap": width >= WIDEST, "indent": 1}
+        look["align"] = "right" if series.dtype.is_numeric() else "left"
+        _put(sheet, 0, place, series.name, book.add_format(look | _HEADING))
+        look["num_format"] = _NUMBER_FORMATS.get(series.dtype.base_type(), "General")
+        plain, marked = book.add_format(look), book.add_format(look | _MARKED)
+        for row, cell in enumerate(cells):
+            _put(sheet, row + 1, place, cell, marked if (row, series.name) in odd else plain)
+    for row in np.flatnonzero(lines > 1).tolist():  # not every spreadsheet fits a row to its text
+        sheet.set_row(row + 1, 15 * min(int(lines[row]), 8))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(frame), frame.width - 1)
+    return sheet
+
+
+def _put(sheet: Worksheet, row: int, column: int, cell: object, look: Format) -> None:
+    """Numbers and dates as such, where Excel can hold them. Anything else is text, never run."""
+    match cell:
+        case None:
+            sheet.write_blank(row, column, None, look)
+        case bool():
+            sheet.write_boolean(row, column, cell, look)
+        case int() | float() | Decimal() if abs(float(cell)) < 1e15:
+            sheet.write_number(row, column, cell, look)
+        case dt.date() if cell.year > 1900 and not getattr(cell, "tzinfo", None):
+            sheet.write_datetime(row, column, cell, look)
+        case str() if cell.startswith("<r>"):  # XlsxWriter would take it for its own markup
+            sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:], look)
+        case _:
+            sheet.write_string(row, column, spell(cell), look)

@@ -1,0 +1,126 @@
+"""Verdicts files, the workbook, and the commands that take them."""
+
+import datetime as dt
+from pathlib import Path
+
+import openpyxl
+import polars as pl
+import pytest
+
+import whyodd
+
+REVIEW = "review january.csv --model model --verdicts "
+
+
+@pytest.fixture(autouse=True)
+def months(folder, auditor, bills):
+    bills().write_csv("january.csv")
+    bills(2).write_csv("february.csv")
+    auditor.save("model")
+
+
+def kinds_found(model="model"):
+    later = whyodd.read_table("february.csv")
+    found = later.filter(whyodd.load(model).predict(later) == -1)["kind"].to_list()
+    return [found.count(kind) for kind in ("heavy", "surcharge", "typo")]
+
+
+def rows_of(sheet):
+    names = [cell.value for cell in sheet[1]]
+    return [dict(zip(names, row, strict=True)) for row in sheet.iter_rows(min_row=2)]
+
+
+def test_the_loop_through_the_workbook(run, bills):
+    run("scan january.csv --ignore kind --out review.xlsx")
+    book = openpyxl.load_workbook("review.xlsx")
+    rows = rows_of(book["Findings"])
+    scores = [row["score"].value for row in rows]
+    assert scores == sorted(scores, reverse=True)
+    [choices] = book["Findings"].data_validations.dataValidation
+    assert choices.formula1 == '"problem,fine"'
+    assert rows[-1]["verdict"].coordinate in choices.sqref
+
+    for row in (row for row in rows if row["kind"].value == "heavy"):
+        assert [name for name, cell in row.items() if cell.font.b] == ["weight"]
+        row["verdict"].value = "fine"
+    totals = bills().filter(kind="heavy")["total"].str.replace_all("[$,]", "").cast(float)
+    heavy = next(row for row in rows_of(book["Patterns"]) if row["pattern"].value == "weight")
+    assert heavy["total at stake ($)"].value == pytest.approx(totals.sum())
+
+    book.save("review.xlsx")
+    said = run(REVIEW + "review.xlsx").stdout
+    assert "8 verdicts: 0 problems and 8 fine. New: 8." in said
+    assert "8 -> 0  weight" in said
+    assert kinds_found() == [0, 8, 2]
+
+    refused = run("review february.csv --model model --verdicts review.xlsx", 2).stderr
+    assert "is not the row that this verdict was given on" in refused
+
+
+def test_cells_keep_their_type_and_text_never_runs(run, bills):
+    bills().with_columns(
+        Verdict=pl.lit("<r>=1</r>"), big=2**60, day=dt.date(2026, 1, 2), link=pl.lit("http://x.y")
+    ).write_parquet("more.parquet")
+    run("score more.parquet --model model --out review.xlsx --cells cells.csv")
+    rows = rows_of(openpyxl.load_workbook("review.xlsx")["Findings"])
+    row = next(row for row in rows if row["days"].value == "=1+1")
+    assert {cell.data_type for cell in row.values()} == {"s", "n", "b", "d"}
+    assert [row[name].value for name in ("input_Verdict", "big", "verdict")] == [
+        "<r>=1</r>",
+        str(2**60),
+        None,
+    ]
+    assert pl.read_csv("cells.csv")["row"].n_unique() == len(rows)
+
+
+def test_a_workbook_with_no_findings_has_its_headings(run, bills):
+    bills()[:9].write_csv("few.csv")
+    run("score few.csv --model model --out review.xlsx")
+    sheet = openpyxl.load_workbook("review.xlsx")["Findings"]
+    assert (sheet["A1"].value, sheet.max_row) == ("row", 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "row,verdict\n20,fine\n40,OK\n10,\n",
+        "Bill_ID;Verdict \nb1-0020; False alarm\nB1-0040;no\n",
+        "row,verdict\n20,1\n20,0\n40,0\n",
+    ],
+)
+def test_verdicts_as_people_type_them(run, text):
+    Path("verdicts.csv").write_text(text)
+    assert "0 problems and 2 fine" in run(REVIEW + "verdicts.csv").stdout
+    assert kinds_found() == [0, 8, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("row,verdict\n20,fine\n600,fine\n", "line 3: january.csv has no row 600"),
+        ("bill_id,verdict\nB2-0020,fine\n", "no row with that id"),
+        ("row,bill_id,verdict\n20,B2-0020,fine\n", "is not the row"),
+        ("row,reason,verdict\n20,weight is 1.5; expected 3,fine\n", "is not the row"),
+        ("row,verdict\n20,maybe\n", "line 2: 'maybe' is no verdict"),
+        ("row,verdict\n20,\n", "no verdict yet"),
+        ("row,verdict\n,fine\n", "names no row"),
+        ("row,opinion\n20,fine\n", "no column 'verdict'"),
+        ("vendor,verdict\nAcme,fine\n", "'row' or 'bill_id'"),
+    ],
+)
+def test_a_doubtful_file_is_refused_and_the_model_is_left_alone(run, text, message):
+    Path("verdicts.csv").write_text(text)
+    before = Path("model").read_bytes()
+    assert message in run(REVIEW + "verdicts.csv", 2).stderr
+    assert Path("model").read_bytes() == before
+
+
+def test_verdicts_add_up_and_outlast_a_refit(run):
+    Path("first.csv").write_text("row,verdict\n20,fine\n40,fine\n10,problem\n")
+    Path("second.csv").write_text("row,verdict\n10,fine\n30,fine\n")
+    run("fit january.csv --ignore kind --model model --verdicts first.csv")
+    assert kinds_found() == [0, 8, 2]
+    assert "New: 1. Replaced: 1." in run(REVIEW + "second.csv").stdout
+    run("fit february.csv --ignore kind --model model --verdicts model")
+    assert kinds_found() == [0, 0, 2]
+    assert "is an input" in run("scan january.csv --verdicts first.csv --out first.csv", 2).stderr
