@@ -45,7 +45,7 @@ def verdicts_on(schema: Schema, table: Table, path: str | os.PathLike[str]) -> d
 
     def texts(name: str | None) -> pl.Series:
         cells = frame[name] if name in frame.columns else pl.repeat(None, len(frame), eager=True)
-        return as_text(cells).replace("", None)
+        return as_text(cells).str.normalize("NFKC").replace("", None)
 
     rows, ids = texts("row").str.replace_all(r"\.0+$|[,.'\s](\d{3})", "$1"), _keys(texts(id_name))
     entries = map(_Entry, rows, ids.tolist(), texts(CODE).str.to_lowercase(), texts("reason"))

@@ -38,7 +38,8 @@ def read_verdict_file(path: str | os.PathLike[str]) -> Batch:
         pl.int_range(1, len(whole.frame) + 1, eager=True) if whole.lines is None else whole.lines
     )
     typed = columns[VERDICT].cast(pl.String).fill_null("").str.strip_suffix(".0")
-    words = typed.str.to_lowercase().str.replace_all(r"[\s_.!-]+", " ").str.strip_chars()
+    words = typed.str.normalize("NFKC").str.to_lowercase()
+    words = words.str.replace_all(r"[\s_.!-]+", " ").str.strip_chars()
     columns[VERDICT] = words.replace_strict(SPELLINGS, default=None, return_dtype=pl.Boolean)
     if len(unknown := (columns[VERDICT].is_null() & (words != "")).arg_true()):
         raise FileError(
