@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
-from whyodd.checks.rules import FILLED, rule_nats
+from whyodd.checks.rules import FILLED, counted_nats, rule_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells
 from whyodd.columns.identifiers import is_running
 from whyodd.columns.keys import as_text, folded
+from whyodd.columns.misspellings import DIGIT_LOOKALIKES
 from whyodd.context.usual import Usual
 from whyodd.thresholds import COMMON_ROWS, SELDOM
 
 MOST_SHAPES = 4
-_DIGITS = {"O": "0", "o": "0", "I": "1", "l": "1"}
 
 
 class Format(NamedTuple):
@@ -24,7 +24,7 @@ class Format(NamedTuple):
 
     column: int
     shapes: tuple[str, ...]  # the commonest first
-    any_length: bool  # whether a run of digits may have any length, and is written 9…
+    any_length: bool  # whether runs of letters and digits may have any length, as in A…-9…
     share: float  # of the cells that have one of the shapes
     nats: float
 
@@ -72,9 +72,9 @@ def _expectation(own: Format, cell: pl.Series) -> Expectation:
     # A stray sign, or one letter that looks like a digit.
     tries = [text.removeprefix("-")]
     tries += [
-        text[:at] + _DIGITS[letter] + text[at + 1 :]
+        text[:at] + DIGIT_LOOKALIKES[letter] + text[at + 1 :]
         for at, letter in enumerate(text[:40])
-        if letter in _DIGITS
+        if letter in DIGIT_LOOKALIKES
     ]
     fits = pl.Series(tries).filter(_shapes(pl.Series(tries), own.any_length).is_in(own.shapes))
     return Expectation(
@@ -101,20 +101,26 @@ def _format(training: Training, place: int) -> Format | None:
         lengths_vary = _shapes(common["shape"], any_length=True).n_unique() < len(common)
         if not 0 < len(common) <= MOST_SHAPES or (lengths_vary and not any_length):
             continue
+        if max(map(len, common["shape"])) > 40:  # prose
+            return None
         unnamed = _shapes(cells.typed(place).gather(_unnamed(cells, place)), any_length)
         breaks = int((~unnamed.is_in(common["shape"].implode())).sum())
         share = int(common["rows"].sum()) / len(text)
         if share >= 1 - 2 * SELDOM and breaks <= (
             0 if training.trusted else max(SELDOM / 2 * len(text), 1)
         ):
-            nats = float(rule_nats(np.array([breaks]), len(text), np.inf)[0])
+            nats = counted_nats(breaks, len(text))
             return Format(place, tuple(common["shape"]), any_length, share, nats)
     return None
 
 
 def _shapes(cells: pl.Series, any_length: bool) -> pl.Series:
-    letters = as_text(cells).str.replace_all(r"\p{L}", "A")
-    return letters.str.replace_all(*(("[0-9]+…?", "9…") if any_length else ("[0-9]", "9")))
+    run, mark = ("+…?", "…") if any_length else ("", "")
+    return (
+        as_text(cells)
+        .str.replace_all(r"\p{L}" + run, "A" + mark)
+        .str.replace_all("[0-9]" + run, "9" + mark)
+    )
 
 
 def _is_blank(cells: Cells, column: int) -> np.ndarray:

@@ -40,6 +40,12 @@ class Formula(NamedTuple):
             return sums
         return (sums - self.offsets[self._levels(values)]) / self.scales[self._levels(values)]
 
+    def misses(self, values: np.ndarray) -> np.ndarray:
+        """`sums`, less what large terms owe to the few digits that their factors have."""
+        sums = self.sums(values)
+        slack = 3e-5 * np.abs(values[self.columns[0]]) * (self.zeros is None)
+        return sums - np.clip(sums - sums.clip(self.low, self.high), -slack, slack)
+
     @property
     def inputs(self) -> tuple[int, ...]:
         return tuple(sorted([*self.columns[1:].tolist(), *([] if self.by is None else [self.by])]))

@@ -53,7 +53,7 @@ class Formulas(Check):
         return cls(tuple(formulas), Curves.fit(padded_size(len(formulas), 8), groupings))
 
     def assess(self, cells: Cells) -> Evidence:
-        sums = np.array([formula.sums(cells.values) for formula in self.formulas])
+        sums = np.array([formula.misses(cells.values) for formula in self.formulas])
         nats, widest, _ = in_chunks(rarity, self.curves, padded_columns(sums))
         misses = beyond_chance(nats[: len(sums)], len(cells.values))
         by_cell = np.zeros_like(cells.values)
@@ -75,7 +75,7 @@ class Formulas(Check):
             formula, (least, most) = formulas[column], usual.quantiles[column, [0, -1]]
             low, high = formula.allowed(cells.values[:, row])
             # A loose formula is known to hold only where the column has values.
-            holds = formula.is_exact or (high >= least and low <= most)
+            holds = formula.is_exact or least <= (low + high) / 2 <= most
             ranges = usual.possible(column, low, high) if holds else ()
             found.append(Expectation(ranges, formula.inputs, kind="formula") if ranges else None)
         return found

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
-from whyodd.checks.rules import rule_nats
+from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells, State
 from whyodd.columns.categories import FEW_LEVELS
@@ -48,13 +48,16 @@ class Dependency(NamedTuple):
     rows: np.ndarray
     named: np.ndarray  # the sorted usual values that enough rows had to be named
     names: tuple[str, ...]
-    nats: float
+    nats: float = 0.0
+    exempt: tuple[tuple[int, int], ...] = ()  # categories and levels whose rows go their own way
 
     def broken(self, cells: Cells) -> np.ndarray:
         """For each row that breaks the rule, its key's place; -1 for the others."""
         if not (cells.has(self.pair.key) and cells.has(self.pair.column)):
             return np.full(len(cells), -1)
         places = look_up(self.keys, cells.keys(self.pair.key))
+        for category, level in self.exempt:
+            places[cells.values[category] == level] = -1
         return np.where(self.usual[places] != self.pair.values(cells), places, -1)
 
 
@@ -141,7 +144,9 @@ def _candidates(training: Training) -> list[Pair]:
         if len(twins) < 10 * COMMON_ROWS:
             continue
         differ = np.mean(lines[:, order[twins]] != lines[:, order[twins + 1]], 1)
-        for line in np.flatnonzero((differ <= np.minimum(by_chance / 3, HABIT)) & (by_chance > 0)):
+        for line in np.flatnonzero(
+            (differ <= np.minimum(0.75 * by_chance, HABIT)) & (by_chance > 0)
+        ):
             if line % len(codes) != key:
                 merits.setdefault(int(line), []).append(
                     (differ[line] - SELDOM * np.mean(own > 0) * np.mean(own[1:] == own[:-1]), key)
@@ -181,14 +186,39 @@ def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> Dependen
     arrays = (steady[name].to_numpy() for name in ("key", "usual", "agreeing", "rows"))
     keys, usual, agreeing, sizes = arrays
     rule = Dependency(
-        pair, keys, usual, agreeing, sizes, named, tuple(map(names.__getitem__, named.tolist())), 0
+        pair, keys, usual, agreeing, sizes, named, tuple(map(names.__getitem__, named.tolist()))
     )
+    before = np.sum(rule.broken(training.cells) >= 0)
+    rule = rule._replace(exempt=_exempt(rule, training))
 
     # Typos say nothing against a rule, so a column may have them in a few percent of its cells.
-    unexplained = breaks * (1 - _share_of_typos(rule, training.cells))
-    if unexplained > (0 if training.trusted else SELDOM / 2 * covered):
+    share = np.sum(rule.broken(training.cells) >= 0) / before if before else 1
+    unexplained = breaks * share * (1 - _share_of_typos(rule, training.cells))
+    # The key must tell more than the column's commonest value does.
+    others = 1 - int(tally.group_by("value").agg(rows.sum())["rows"].to_numpy().max()) / int(
+        tally["rows"].sum()
+    )
+    if unexplained > (0 if training.trusted else min(SELDOM / 2, others / 3) * covered):
         return None
-    return rule._replace(nats=float(rule_nats(np.array([unexplained]), covered, np.inf)[0]))
+    return rule._replace(nats=counted_nats(unexplained, covered))
+
+
+def _exempt(rule: Dependency, training: Training) -> tuple[tuple[int, int], ...]:
+    """The levels, of categories with few, most of whose rows break the rule."""
+    breaks, found = rule.broken(training.cells) >= 0, []
+    for place, column in enumerate(training.columns if breaks.sum() >= COMMON_ROWS else ()):
+        if place not in rule.pair[:2] and column.is_category and len(column.levels) <= FEW_LEVELS:
+            levels = np.nan_to_num(training.cells.values[place], nan=FEW_LEVELS + 1).astype(int)
+            broken, sizes = (
+                np.bincount(levels, own)[: len(column.levels)] for own in (breaks, None)
+            )
+            found += [
+                (place, level)
+                for level in np.flatnonzero(
+                    (broken >= COMMON_ROWS) & (broken > 0.7 * sizes)
+                ).tolist()
+            ]
+    return tuple(found)
 
 
 def _share_of_typos(rule: Dependency, cells: Cells) -> float:

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
-from whyodd.checks.rules import rule_nats
+from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells, Column, Kind
 from whyodd.columns.categories import FEW_LEVELS
+from whyodd.columns.hints import listed
 from whyodd.columns.identifiers import is_running
 from whyodd.context.repeats import Repeated, Signature, find_repeated, row_keys
 from whyodd.context.usual import Usual
@@ -25,38 +26,33 @@ class Repeats(Check):
     columns: tuple[int, ...]  # the one to blame for each: its first
     nats: tuple[float, ...]
     most: float  # the share of rows past which repeats are a habit
-    is_whole: bool  # whether the first signature is the whole row, running numbers aside
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
         text, judged = training.sample.text, training.schema.judged
         varieties = {c.name: text[c.name].head(STRUCTURE_ROWS).n_unique() for c in judged}
-        compared = [c for c in judged if not _counts_rows(c, text[c.name])]
-        compared.sort(key=lambda column: (column.kind is not Kind.ID, -varieties[column.name]))
-        whole = tuple(column.name for column in compared)
+        ordered = sorted(judged, key=lambda c: (c.kind is not Kind.ID, -varieties[c.name]))
+        whole = tuple(column.name for column in ordered)
+        renumbered = tuple(c.name for c in ordered if not _counts_rows(c, text[c.name]))
         # A record says who or when. Plain measurements may agree without being one event.
-        is_record = any(not c.is_used or c.kind is Kind.DATE or _is_key(c) for c in compared)
+        is_record = any(not c.is_used or c.drifts or _is_key(c) for c in judged)
         most = SELDOM if is_record else SELDOM / 20
 
         kept = {}
-        for signature in filter(None, dict.fromkeys([whole, *_by_reference(judged, varieties)])):
+        candidates = [whole, renumbered, *_by_reference(judged, varieties)]
+        for signature in filter(None, dict.fromkeys(candidates)):
             repeats = len(find_repeated(row_keys(text, [signature])[0]).rows)
-            if _by_chance(text, signature) * training.census.rows > max(
-                repeats / len(text) / 5, 2e-4
-            ):
+            by_chance = _by_chance(text, signature) * training.census.rows
+            if by_chance > max(repeats / len(text) / 5, SELDOM / 100):
                 continue
             if repeats <= (0 if training.trusted else max(most * len(text), 1)):
-                kept[signature] = float(
-                    rule_nats(np.array([repeats]), max(len(text), 100), np.inf)[0]
-                )
+                kept[signature] = counted_nats(repeats, len(text))
             elif signature == whole:
                 training.notes.append(HABIT_NOTE.format(100 * repeats / len(text)))
                 return None
         places = {column.name: place for place, column in enumerate(judged)}
         columns = tuple(places[signature[0]] for signature in kept)
-        return (
-            cls(tuple(kept), columns, tuple(kept.values()), most, whole in kept) if kept else None
-        )
+        return cls(tuple(kept), columns, tuple(kept.values()), most) if kept else None
 
     def is_habit(self, repeated: Repeated, rows: int) -> bool:
         """In the table at hand. A sample shows only few of a long table's repeats."""
@@ -75,11 +71,11 @@ class Repeats(Check):
         for _, row in places:
             which = int((cells.context.earlier[:, row] >= 0).argmax())
             earlier, names = cells.context.earlier[which, row], self.signatures[which]
-            if which == 0 and self.is_whole:
-                others = [column.name for column in usual.columns if column.name not in names]
-                extent = f", but for {' and '.join(others)}" * bool(others)
+            others = [column.name for column in usual.columns if column.name not in names]
+            if len(others) < len(names):
+                extent = f", but for {listed(others, 'and')}" if others else ""
             else:
-                extent = f" in {', '.join(names[:-1])} and {names[-1]}"
+                extent = f" in {listed(names, 'and')}"
             statement = f"the row repeats row {earlier}{extent}"
             cause = f"{cells.context.rows[row] - earlier} rows after"  # a block entered twice
             words = f"no repeat of row {earlier}"

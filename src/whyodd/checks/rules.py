@@ -52,7 +52,7 @@ class Rules(Check):
         return cls(
             garbled=np.float32(IMPOSSIBLE) * (census.garbled < HABIT * rows),
             blank=worth(census.blank, SELDOM * rows)[: len(columns)],
-            new=float(rule_nats(np.zeros(1), rows, 0)[0]),
+            new=counted_nats(0, rows),
             # Rare values are also how counts and categories thin out, so these must be rarer still.
             exception=worth(exceptions, max(SELDOM**2 * 2.5 * rows, rows >= 100)),
             last=np.array([max(len(column.levels) - 1, 0) for column in columns], np.float32),
@@ -111,6 +111,11 @@ def rule_nats(breaks: np.ndarray, rows: int, most: float) -> np.ndarray:
     running = np.append(0, np.cumsum(np.minimum(ordered, rows)))
     holds = (breaks <= most) & (running[last] - running[first] <= most)
     return 2 * np.log(rows / np.clip(breaks, 0.25, rows)) * holds
+
+
+def counted_nats(breaks: float, rows: int) -> float:
+    """For a rule that is known to hold, in a table however short."""
+    return float(rule_nats(np.array([min(breaks, SELDOM * rows)]), max(rows, 50), np.inf)[0])
 
 
 def _exceptions(column: Column, off_centre: int, rows: int) -> float:

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
-from whyodd.checks.rules import rule_nats
+from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column
 from whyodd.columns.keys import folded, look_up, text_keys
 from whyodd.columns.misspellings import Speller
 from whyodd.context.usual import Usual
-from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
+from whyodd.thresholds import COMMON_ROWS, HABIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +150,7 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
         tuple(np.array(column.levels, object)[proper]),
         tuple(counts[proper].tolist()),
         np.sort(others["key"].to_numpy()),
-        float(rule_nats(np.array([min(slips["rows"].sum(), SELDOM * rows)]), rows, np.inf)[0]),
+        counted_nats(int(slips["rows"].sum()), rows),
     )
 
 
@@ -170,6 +170,6 @@ def _strays(training: Training, levels: dict[int, pl.DataFrame]) -> tuple[Stray,
                 and shared.sum() < COMMON_ROWS * (not training.trusted) + 0.5
                 and one_offs <= len(own) / 2
             ):
-                nats = rule_nats(np.array([shared.sum()]), training.census.rows, np.inf)[0]
-                found.append(Stray(column, source, np.sort(keys.to_numpy()), float(nats)))
+                nats = counted_nats(int(shared.sum()), training.census.rows)
+                found.append(Stray(column, source, np.sort(keys.to_numpy()), nats))
     return tuple(found)

@@ -64,3 +64,8 @@ def listing(names: Sequence[str], most: int = 8) -> str:
     """Names for a message, quoted and cut short."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more
+
+
+def listed(parts: Sequence[str], word: str) -> str:
+    """Parts of a sentence: "a, b and c"."""
+    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else parts[0]

@@ -1,11 +1,13 @@
 """Which words are slips for which. No pair of words is compared unless they nearly agree."""
 
+import re
 from bisect import bisect_left
 from functools import cached_property
 
 import polars as pl
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
+DIGIT_LOOKALIKES = {"O": "0", "o": "0", "I": "1", "l": "1"}
 SHORTEST, LONGEST = 4, 120  # a shorter word has too many proper neighbours
 
 
@@ -58,6 +60,12 @@ def is_mistyped(word: str, proper: str) -> bool:
     start = Prefix.similarity(word, proper)
     end = Postfix.similarity(word[start:], proper[start:])
     typed, meant = word[start : len(word) - end], proper[start : len(proper) - end]
+    if re.search(r"\d", proper + word) and len(typed) == len(meant) == 1:
+        # In a code, another letter or digit makes another code, unless the two look alike.
+        stem = [
+            run for run in re.finditer(r"[^\W\d]{5,}", proper) if run.start() <= start < run.end()
+        ]
+        return bool(stem) or DIGIT_LOOKALIKES.get(typed) == meant
     # A lone letter is a label, as in "Ward C" or 85123B.
     beside = proper[max(start - 1, 0) : start] + proper[len(proper) - end :][:1]
     is_label = (typed + meant).isalpha() and not any(map(str.isalpha, beside))
@@ -67,9 +75,7 @@ def is_mistyped(word: str, proper: str) -> bool:
 def is_garbled(word: str, proper: str) -> bool:
     """Whether `word` is `proper` with a few slips, given that other cells call for `proper`."""
     differs = {*word} ^ {*proper} or {*word}
-    is_close = OSA.distance(word, proper, score_cutoff=len(proper) // 2) <= max(
-        len(proper) / 2.5, 1
-    )
+    is_close = OSA.distance(word, proper, score_cutoff=len(proper) // 2) <= max(len(proper) / 4, 1)
     return is_close and not "".join(differs).isdigit() and len(word) > 1
 
 

@@ -97,7 +97,7 @@ class _Sorter:
         places, own = self.whole.places, self.whole.scale.apply(values)
         start, end = np.searchsorted(places, own[0]), np.searchsorted(places, own[-1], "right")
         others = np.delete(places, slice(start, end))
-        inner = own[[len(own) // 4, -1 - len(own) // 4]]
+        inner = own[[len(own) // 2, -1 - len(own) // 2]]
         gap = np.abs(places[[n for n in (start - 1, end) if 0 <= n < len(places)], None] - inner)
         # Outliers that lie even farther out are no company.
         gap = gap[0 if own[0] > places[len(places) // 2] else -1].min()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from whyodd.checks.check import Expectation
 from whyodd.columns import Column
+from whyodd.columns.hints import listed
 from whyodd.columns.spelling import quote
 from whyodd.findings.faults import Fault
 
@@ -20,14 +21,14 @@ def expectation(column: Column, fault: Fault, value: float, cell: object) -> str
     ranges = fault.expected.ranges
     choices = list(dict.fromkeys(column.format_range(*ends, value, cell) for ends in ranges))
     if len(choices) > MOST_CHOICES:
-        return f"a usual value, such as {_listed(choices[:2], 'or')}"
-    return _listed(choices, "or") if choices else None
+        return f"a usual value, such as {listed(choices[:2], 'or')}"
+    return listed(choices, "or") if choices else None
 
 
 def condition(columns: Sequence[Column], fault: Fault, shown: Callable[[int], str]) -> str | None:
     """What the expectation rests on: "plan is basic and region is north"."""
     facts = [f"{columns[column].name} is {shown(column)}" for column in fault.given]
-    return _listed(facts, "and") if facts else None
+    return listed(facts, "and") if facts else None
 
 
 def sentence(fault: Fault, name: str, value: str, expected: str | None, given: str | None) -> str:
@@ -41,7 +42,3 @@ def sentence(fault: Fault, name: str, value: str, expected: str | None, given: s
     said += f", {own.grounds}" if own.grounds else ""
     is_news = own.suggested not in (None, expected, own.words)
     return said + f"; perhaps {own.suggested}" * is_news
-
-
-def _listed(parts: Sequence[str], word: str) -> str:
-    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else parts[0]

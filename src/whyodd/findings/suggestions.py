@@ -1,6 +1,7 @@
 """The value that was probably meant: a slip is likely where undoing it lands as expected."""
 
 import datetime as dt
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import polars as pl
 from whyodd.checks.check import Expectation
 from whyodd.columns import Column
 from whyodd.columns.keys import as_text
+from whyodd.columns.misspellings import DIGIT_LOOKALIKES, is_garbled
 from whyodd.columns.quantities import DateColumn, NumberColumn
 
 
@@ -23,11 +25,13 @@ class Undone(NamedTuple):
 
 def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> Expectation:
     """`cell` holds the one odd cell."""
+    if isinstance(column, NumberColumn) and expected.kind == "text":
+        return expected._replace(suggested=_retyped(column, as_text(cell)[0]))
     if expected.suggested is not None or not expected.ranges:
         return expected
     (low, _), (_, high) = expected.ranges[0], expected.ranges[-1]
     middle = (low + high) / 2 * column.unit + column.centre
-    slack = (high - low) / 4 + column.step / 2  # a range leaves out a few normal values
+    slack = (high - low) / 10 + column.step / 2  # a range leaves out a few normal values
     fits = [
         undone
         for undone in _undone(column, cell, middle)
@@ -42,6 +46,17 @@ def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> E
         text = column.levels[int(low)] if column.is_category else column.format(low)
         return expected._replace(suggested=text)
     return expected
+
+
+def _retyped(column: NumberColumn, text: str) -> str | None:
+    """A number with a letter for a digit that looks like it, or with its unit mistyped."""
+    suffix = column.style.suffix
+    number, unit = text[: len(text) - len(suffix)], text[len(text) - len(suffix) :]
+    if re.search(r"\d", number) and (unit == suffix or is_garbled(unit, suffix)):
+        mended = number.translate(str.maketrans(DIGIT_LOOKALIKES)) + suffix
+        if np.isfinite(column.convert(pl.Series([mended])).to_numpy()[0]):
+            return mended
+    return None
 
 
 def _undone(column: Column, cell: pl.Series, middle: float) -> Iterator[Undone]:
