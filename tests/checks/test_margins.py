@@ -86,7 +86,8 @@ def test_a_birth_date_of_1900(scan, orders, rng):
     found = scan(orders() | {"born": born})
     assert only(found, [5])
     assert re.fullmatch(
-        r"born is 1900-01-01; expected 195\d-\d\d-\d\d to 200\d-\d\d-\d\d", found[5]
+        r"born is 1900-01-01; expected 195\d-\d\d-\d\d to 200\d-\d\d-\d\d; perhaps 2000-01-01",
+        found[5],
     )
 
 

@@ -71,6 +71,6 @@ def test_a_wrong_year_is_found_and_that_day_is_normal_in_another_file(scan, orde
     days[6] = stray = dt.date(year, 1, 15)
     table = orders() | {"day": days}
     found = scan(table)
-    assert found[6] == f"day is {stray}; expected 2026-01-01 to 2026-01-31"
+    assert found[6] == f"day is {stray}; expected 2026-01-01 to 2026-01-31; perhaps 2026-01-15"
     assert scan.detector.predict(scan.table[6]) == [-1], "a score depends only on its row"
     assert len(scan(orders() | {"day": [stray] * 1000}, fit=table)) <= 4

@@ -69,11 +69,8 @@ def test_a_cell_that_is_odd_by_itself(january, cells, expected):
 
 
 def test_two_columns_that_contradict_each_other(january):
-    assert reason(january, city="Rome") in {
-        "city is Rome; expected Oslo or Bergen when region is north",
-        "city is Rome; expected Bergen or Oslo when region is north",
-        "region is north; expected south when city is Rome",
-    }
+    found = reason(january, city="Rome")
+    assert found == "region is north; expected south when city is Rome, as in 520 of 520 such rows"
 
 
 def test_a_total_that_is_a_little_off(january):

@@ -2,10 +2,11 @@
 
 import numpy as np
 import polars as pl
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import whyodd
+from whyodd.checks.repeats import Repeats
 
 CELLS = st.sampled_from(
     [
@@ -32,7 +33,7 @@ def tables(draw):
     return pl.concat([pl.DataFrame(columns, strict=False)] * draw(st.integers(1, 3)))
 
 
-@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@settings(max_examples=30, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(table=tables(), trusted=st.booleans(), random=st.randoms())
 def test_scores_are_finite_and_depend_only_on_the_row(tmp_path_factory, table, trusted, random):
     detector = whyodd.Detector(trusted=trusted).fit(table)
@@ -47,7 +48,12 @@ def test_scores_are_finite_and_depend_only_on_the_row(tmp_path_factory, table, t
     path = tmp_path_factory.mktemp("models") / "model.whyodd"
     detector.save(path)
     batches = [detector.outlier_score(part) for part in (table[:cut], table[cut:])]
-    np.testing.assert_array_equal(detector.outlier_score(table[rows]), scores[rows])
+    # A repeat is the one finding that depends on other rows.
+    alone = np.ones(table.height, bool)
+    if any(isinstance(check, Repeats) for check in detector.model().checks):
+        alone = ~table.is_duplicated().to_numpy()
+    shuffled = detector.outlier_score(table[rows])
+    np.testing.assert_array_equal(shuffled[alone[rows]], scores[rows][alone[rows]])
     np.testing.assert_array_equal(detector.outlier_score(table.select(columns)), scores)
-    np.testing.assert_array_equal(np.concatenate(batches), scores)
+    np.testing.assert_array_equal(np.concatenate(batches)[alone], scores[alone])
     np.testing.assert_array_equal(whyodd.load(path).outlier_score(table), scores)

@@ -33,7 +33,7 @@ def test_batches_give_what_the_whole_table_gives(detector, staff, with_out):
         cells=cells.append,
     )
     whole = detector.explain(staff, all_rows=True).sort("score", descending=True)
-    assert found.findings.table.drop("line", "score").equals(whole.head(8).drop("score"))
+    assert found.findings.table.drop("line", "score", "rows").equals(whole.head(8).drop("score"))
     assert (found.findings.table["line"] - found.findings.table["row"] == 2).all()
     assert found.ids == whole["staff_id"].head(8).to_list()
     assert found.flagged == found.grouped == whole["flagged"].sum()

@@ -35,7 +35,7 @@ def test_a_range_never_comes_from_flagged_rows(scan, orders):
     table["weight"][:20] = np.linspace(2000, 9000, 20)
     for reason in map(scan(table).get, range(20)):
         low, high = map(
-            float, re.fullmatch(r"weight is .*; expected (.*) to (.*)", reason).groups()
+            float, re.fullmatch(r"weight is .*; expected (\d+) to (\d+).*", reason).groups()
         )
         assert 35 < low < high < 105
 
@@ -58,4 +58,4 @@ def test_a_range_is_in_the_values_own_time_zone(scan, rng, as_text):
     moments = [nine + dt.timedelta(minutes=int(n)) for n in rng.integers(480, size=500)]
     moments[0] = nine.replace(year=2016)
     reason = scan({"at": [m.isoformat() for m in moments] if as_text else moments})[0]
-    assert re.search(r"expected 2026-01-05 09:\d\d to 2026-01-05 16:\d\d\+09:00$", reason)
+    assert re.search(r"expected 2026-01-05 09:\d\d to 2026-01-05 16:\d\d\+09:00;", reason)

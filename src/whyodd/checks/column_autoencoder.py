@@ -1,6 +1,6 @@
 """Conflicts: cells that the rest of their row speaks against. See `networks.column_network`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from whyodd.networks import Weights, column_network, folds
 from whyodd.networks.column_network import BATCH, Wiring
 from whyodd.networks.predictions import Prediction, predict
 from whyodd.networks.shapes import in_chunks, padded_columns
+from whyodd.networks.sightings import sightings, were_seen
 from whyodd.threads import in_parallel
 from whyodd.thresholds import COMMON_ROWS
 
@@ -25,6 +26,7 @@ SUSPECT = 2.5  # nats of conflict above the upper quartile
 class ColumnAutoencoder(Check):
     wiring: Wiring
     networks: tuple[Weights, ...]  # one for each fold
+    seen: np.ndarray | None = None  # see `networks.sightings`
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
@@ -46,10 +48,9 @@ class ColumnAutoencoder(Check):
         steps = int(max(min(wanted, affordable), 25))
         first = cls(wiring, tuple(untrained))._trained(values, masks, steps, training.rng)
         # The second round goes without the rows that the first finds suspect, and unlearns them.
-        if not training.trusted:
-            normal = ~first._suspects(values)
-            masks = [mask & normal for mask in masks]
-        return first._trained(values, masks, steps, training.rng)
+        normal = np.ones_like(masks[0]) if training.trusted else ~first._suspects(values)
+        second = first._trained(values, [mask & normal for mask in masks], steps, training.rng)
+        return replace(second, seen=sightings(wiring, values[:, normal][:, :STRUCTURE_ROWS]))
 
     def assess(self, cells: Cells) -> Evidence:
         by_cell, conflict, surprise = self._judge(padded_columns(cells.values))
@@ -66,27 +67,41 @@ class ColumnAutoencoder(Check):
                 columns, rows = places[batch := own[start : start + 256]].T
                 predictions = predict(network, self.wiring, columns, values[:, rows])
                 for place, prediction in zip(batch, predictions, strict=True):
-                    column, row = places[place]
-                    cited = [column, *prediction.given]
-                    if prediction.given and self._tells_apart(cited, values[:, row], usual):
-                        found[place] = Expectation(
-                            _ranges(prediction, usual), prediction.given, kind="conflict"
-                        )
+                    found[place] = self._expectation(prediction, values[:, places[place, 1]], usual)
         return found
 
     def dependencies(self) -> list[tuple[int, int]]:
         columns, parents = self.wiring.slots.column, self.wiring.parent_columns
         return [(columns[slot], parents[slot, place]) for slot, place in np.argwhere(parents >= 0)]
 
-    def _tells_apart(self, columns: list[int], row: np.ndarray, usual: Usual) -> bool:
-        """Whether these cells' levels have bins of their own. Of the rest, nothing is known."""
-        for column in columns:
-            if (own := usual.columns[column]).is_category:
-                last = self.wiring.slots.knot[self.wiring.slots.column == column].max()
-                is_shared = last < len(own.counts) - 1 - (own.counts[-1] == 0)
-                if row[column] >= min(last + (not is_shared), len(own.levels)):
-                    return False
-        return True
+    def _expectation(
+        self, prediction: Prediction, row: np.ndarray, usual: Usual
+    ) -> Expectation | None:
+        slots, chances, given = prediction
+        place = int(slots.column[0])
+        if not given or any(row[own] >= self._unknown_from(own, usual) for own in (place, *given)):
+            return None
+        if usual.columns[place].is_category:
+            own = slots.in_window(slots.knot[..., 0]) & (slots.peak[..., 0] > 0)
+            values, weights = slots.knot[..., 0][own], chances[own]
+        else:
+            # Bins are coarse, so their chances are spread over the quantiles of the normal rows.
+            values = usual.quantiles[place]
+            bins = slots.soft_bins(values[None], np)[0]
+            weights = (chances[0] / np.maximum(bins.sum(1), 1)) @ bins
+        if self.seen is not None:
+            weights *= were_seen(self.seen, self.wiring, place, values, {p: row[p] for p in given})
+        ranges = _likeliest_ranges(values, weights, usual.columns[place].is_category)
+        can_be_named = all(high < self._unknown_from(place, usual) for _, high in ranges)
+        return Expectation(ranges if can_be_named else (), given, kind="conflict")
+
+    def _unknown_from(self, column: int, usual: Usual) -> float:
+        """The first level that has no name, or no bin of its own. Of those, nothing can be said."""
+        if not (own := usual.columns[column]).is_category:
+            return np.inf
+        last = self.wiring.slots.knot[self.wiring.slots.column == column].max()
+        is_shared = last < len(own.counts) - 1 - (own.counts[-1] == 0)
+        return min(last + (not is_shared), len(own.levels))
 
     def _judge(self, values: np.ndarray) -> tuple[np.ndarray, ...]:
         def judge(fold: int, part: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -117,24 +132,14 @@ class ColumnAutoencoder(Check):
         return suspects
 
 
-def _ranges(prediction: Prediction, usual: Usual) -> Ranges:
-    """A column's likeliest values. Nothing, if they cannot be named."""
-    slots, chances, _ = prediction
-    column = usual.columns[slots.column[0]]
-    if column.is_category:
-        levels = slots.knot[..., 0]
-        own = slots.in_window(levels) & (slots.peak[..., 0] > 0)
-        likely = levels[own][likeliest(chances[own])].tolist()
-        is_shared = levels.max() < len(column.counts) - 1 - (column.counts[-1] == 0)
-        unnamed = min(levels.max() + (not is_shared), len(column.levels))
-        return () if max(likely) >= unnamed else tuple((level, level) for level in likely)
-
-    # Bins are coarse, so their chances are spread over the quantiles of the normal rows.
-    grid = usual.quantiles[slots.column[0]]
-    bins = slots.soft_bins(grid[None], np)[0]
-    if chances[0][bins.max(1) > 0].sum() < 0.5:
+def _likeliest_ranges(values: np.ndarray, weights: np.ndarray, are_levels: bool) -> Ranges:
+    """Nothing, if most of the weight lies on values that normal rows do not have."""
+    if not weights.sum() > 0.5:
         return ()
-    weights = (chances[0] / np.maximum(bins.sum(1), 1)) @ bins
-    likely = weights >= weights[likeliest(weights)[-1]]
-    edges = np.flatnonzero(np.diff(likely, prepend=False, append=False))
-    return tuple(zip(grid[edges[::2]].tolist(), grid[edges[1::2] - 1].tolist(), strict=True))
+    if are_levels:
+        return tuple((level, level) for level in values[likeliest(weights)].tolist())
+    likely = np.flatnonzero(weights >= weights[likeliest(weights)[-1]])
+    # Runs of quantiles with small gaps between them are one range. A lone one is chance.
+    runs = np.split(likely, np.flatnonzero(np.diff(likely) > COMMON_ROWS) + 1)
+    runs = [run for run in runs if len(run) > 1] or runs
+    return tuple((float(values[run[0]]), float(values[run[-1]])) for run in runs)

@@ -24,8 +24,9 @@ class Format(NamedTuple):
 
     column: int
     shapes: tuple[str, ...]  # the commonest first
+    common: int  # how many of them are worth naming
     any_length: bool  # whether runs of letters and digits may have any length, as in A…-9…
-    share: float  # of the cells that have one of the shapes
+    share: float  # of the cells that have one of those
     nats: float
 
 
@@ -78,7 +79,7 @@ def _expectation(own: Format, cell: pl.Series) -> Expectation:
     ]
     fits = pl.Series(tries).filter(_shapes(pl.Series(tries), own.any_length).is_in(own.shapes))
     return Expectation(
-        words=f"the form {' or '.join(own.shapes)}",
+        words=f"the form {' or '.join(own.shapes[: own.common])}",
         kind="format",
         suggested=fits[0] if len(fits) == 1 else None,
         grounds=f"as in {int(1000 * own.share) / 10:g}% of filled rows",
@@ -103,14 +104,18 @@ def _format(training: Training, place: int) -> Format | None:
             continue
         if max(map(len, common["shape"])) > 40:  # prose
             return None
-        unnamed = _shapes(cells.typed(place).gather(_unnamed(cells, place)), any_length)
-        breaks = int((~unnamed.is_in(common["shape"].implode())).sum())
+        # A value that several rows have is no slip, and nor is any other of its shape.
+        recurring = text.alias("cell").value_counts().filter(pl.col("count") > 2)["cell"]
+        allowed = tuple(
+            dict.fromkeys([*common["shape"], *sorted(set(_shapes(recurring, any_length)))])
+        )
+        breaks = int(shapes.filter(~pl.col("shape").is_in(allowed))["rows"].sum())
         share = int(common["rows"].sum()) / len(text)
         if share >= 1 - 2 * SELDOM and breaks <= (
             0 if training.trusted else max(SELDOM / 2 * len(text), 1)
         ):
             nats = counted_nats(breaks, len(text))
-            return Format(place, tuple(common["shape"]), any_length, share, nats)
+            return Format(place, allowed, len(common), any_length, share, nats)
     return None
 
 

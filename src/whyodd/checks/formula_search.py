@@ -8,7 +8,7 @@ from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Kind
 from whyodd.columns.categories import FEW_LEVELS
 from whyodd.distributions.regression import EXACT, ROWS_PER_TERM, regress
-from whyodd.thresholds import COMMON_ROWS
+from whyodd.thresholds import COMMON_ROWS, HABIT
 
 LOOSEST = 0.5  # the largest miss that makes a formula, as a share of the number's own spread
 
@@ -76,16 +76,27 @@ def find_formula(training: Training, column: int) -> Formula | None:
         p for p, own in enumerate(columns) if own.is_category and 1 < len(own.levels) <= FEW_LEVELS
     ]
     categories = [place for place in related if place in few][:2] + few[:6] * (best is not None)
-    misses = _usual_miss(best.sums(values)) if best else np.inf
     for category in dict.fromkeys(categories):
-        if (
-            best is None
-            or _usual_miss(_by_level(best, training, category).sums(values)) < misses / 2
-        ):
-            own = _tightest(training, column, values[:, values[category] == 0], loosest=EXACT)
-            if own and np.nanstd((own := _by_level(own, training, category)).offsets) > 1e-3:
-                return own
+        if best is None or _differs_by_level(_by_level(best, training, category), best, values):
+            commonest = values[:, values[category] == 0]
+            forms = (
+                _tightest(training, column, commonest, (form,), EXACT) for form in (True, False)
+            )
+            found = [_by_level(own, training, category) for own in forms if own]
+            # A rate is a product, and a fee a sum. The right form holds for the other levels too.
+            if found := [own for own in found if np.nanstd(own.offsets) > 1e-3]:
+                return min(found, key=lambda own: np.nanmax(own.scales))
     return best
+
+
+def _differs_by_level(by_level: Formula, plain: Formula, values: np.ndarray) -> bool:
+    """Whether the levels' constants lie farther apart than one level's rows do."""
+    sums = plain.sums(values[:, values[by_level.by] == 0])
+    sums = sums[np.isfinite(sums)]
+    if not len(sums) or np.isnan(by_level.offsets[0]):
+        return False
+    spread = np.ptp(np.quantile(sums, [0.1, 0.9]))
+    return bool(np.nanmax(by_level.offsets) - np.nanmin(by_level.offsets) > spread + 1e-3)
 
 
 def _by_level(formula: Formula, training: Training, category: int) -> Formula:
@@ -102,20 +113,17 @@ def _by_level(formula: Formula, training: Training, category: int) -> Formula:
     return formula._replace(by=category, offsets=offsets, scales=scales)
 
 
-def _usual_miss(sums: np.ndarray) -> float:
-    """The mean, with the few wildest cut down to size."""
-    misses = (
-        np.sort(np.abs(sums[np.isfinite(sums)] - np.nanmedian(sums)))
-        if np.isfinite(sums).any()
-        else np.ones(1)
-    )
-    return float(misses.clip(max=misses[-1 - len(misses) // 200]).mean()) + 1e-4
-
-
 def _tightest(
-    training: Training, column: int, values: np.ndarray, loosest: float = LOOSEST
+    training: Training,
+    column: int,
+    values: np.ndarray,
+    forms: tuple[bool, ...] = (False, True),
+    loosest: float = LOOSEST,
 ) -> Formula | None:
-    """The better of a column's sum and its product, if either is tight enough."""
+    """The better of a column's sum and its product, if either is tight enough.
+
+    `forms` says which to try: False for the sum, and True for the product.
+    """
     related = dict.fromkeys([column, *training.links.related(column)])
     numbers = [member for member in related if training.columns[member].is_number]
     # Two dates that make a duration are judged as one.
@@ -134,12 +142,12 @@ def _tightest(
     if len(counts) <= COMMON_ROWS or counts.max() > counts.sum() / 2:
         return None
     zeros = np.array([training.columns[member].zero for member in members], np.float32)
-    has_log = np.isfinite(zeros) & (np.mean(values < zeros[:, None], 1) < EXACT)
+    has_log = np.isfinite(zeros) & (np.mean(values < zeros[:, None], 1) < HABIT)
     is_date = np.array([training.columns[member].kind is Kind.DATE for member in members])
     is_smooth = len(counts) > 2 * ROWS_PER_TERM
 
     best, tightest = None, loosest
-    for in_logs in (False, True) if has_log[0] and has_log.sum() > 1 else (False,):
+    for in_logs in (form for form in forms if not form or (has_log[0] and has_log.sum() > 1)):
         taken = np.flatnonzero(has_log | (not in_logs))
         factors, looseness = regress(_logs(values[taken], zeros[taken]) if in_logs else values)
         taken, factors = taken[factors != 0], factors[factors != 0].astype(np.float32)

@@ -58,15 +58,16 @@ class Formulas(Check):
         misses = beyond_chance(nats[: len(sums)], len(cells.values))
         by_cell = np.zeros_like(cells.values)
         # All the terms of a formula miss alike, so its size says little about the culprit.
-        # A total is a little likelier to be wrong than one of its parts.
-        is_total = np.array(
-            [[len(own.factors) > 2 and max(own.factors[1:]) < 0] for own in self.formulas]
-        )
-        by_cell[[own.columns[0] for own in self.formulas]] = np.minimum(
-            misses, CLEAR + is_total / 3
-        )
+        votes = np.zeros_like(by_cell)
+        for own, miss in zip(self.formulas, np.minimum(misses, CLEAR), strict=True):
+            by_cell[own.columns[0]] = miss
+            # The culprit is in every formula that fails. Else a total is likelier than its parts.
+            votes[own.columns] += (miss - CLEAR / 2) / 10
+            votes[own.columns[0]] += (len(own.factors) > 2 and max(own.factors[1:]) < 0) / 10
         signal = Signal("miss", widest, 0.1, tests=len(cells.values))
-        return Evidence(by_cell, (signal,), conflict=by_cell.max(0))
+        return Evidence(
+            by_cell * np.exp(votes.clip(-2, 2) / CLEAR), (signal,), conflict=by_cell.max(0)
+        )
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         formulas = {formula.columns[0]: formula for formula in self.formulas}

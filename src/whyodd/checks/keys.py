@@ -10,13 +10,15 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, broken_rule
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells, State
+from whyodd.columns.calendars import DAY
 from whyodd.columns.categories import FEW_LEVELS
-from whyodd.columns.keys import BLANK, as_text, look_up
+from whyodd.columns.keys import BLANK, folded, look_up
 from whyodd.columns.misspellings import is_garbled
+from whyodd.columns.quantities import DateColumn
 from whyodd.context.tallies import Tallies
 from whyodd.context.usual import Usual
 from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
@@ -58,7 +60,14 @@ class Dependency(NamedTuple):
         places = look_up(self.keys, cells.keys(self.pair.key))
         for category, level in self.exempt:
             places[cells.values[category] == level] = -1
-        return np.where(self.usual[places] != self.pair.values(cells), places, -1)
+        places[self.usual[places] == self.pair.values(cells)] = -1
+        column, rows = cells.columns[self.pair.column], np.flatnonzero(places >= 0)
+        if isinstance(column, DateColumn) and column.tick < DAY and len(rows) and self.names:
+            # The clock may move on while one invoice's lines are entered.
+            usual = np.append(column.convert(pl.Series(self.names)).to_numpy(), np.nan)
+            usual = usual[look_up(self.named, self.usual[places[rows]])]
+            places[rows[np.abs(cells.readings(self.pair.column)[rows] - usual) <= 60]] = -1
+        return places
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,21 +79,30 @@ class Keys(Check):
         pairs = _candidates(training)
         tallies = training.count(partial(_tally, pairs)).frames if pairs else []
         found = (_dependency(training, *both) for both in zip(pairs, tallies, strict=True))
-        rules = tuple(filter(None, found))
+        rules = _within_budget(list(filter(None, found)), training)
         for key, column, only_filled in (rule.pair for rule in rules):
             if not only_filled and training.schema.judged[key].counts[FEW_LEVELS:]:
                 training.settled.update([(key, column), (column, key)])  # too many for a network
         return cls(rules) if rules else None
 
     def assess(self, cells: Cells) -> Evidence:
-        nats, votes = np.zeros((2, len(cells.columns), len(cells)), np.float32)
-        for rule in self.rules:
-            rows = np.flatnonzero(rule.broken(cells) >= 0)
-            nats[rule.pair.column, rows] = np.maximum(nats[rule.pair.column, rows], rule.nats)
-            votes[[[rule.pair.key], [rule.pair.column]], rows] += 1
-        # A wrong cell breaks every rule that it is part of, and so stands out from its neighbours.
-        blame = np.where(nats > 0, nats.max(0) + votes, 0)
-        return Evidence(blame, broken_rule(nats).signals)
+        nats, broken, kept = np.zeros((3, len(cells.columns), len(cells)), np.float32)
+        breaks = [rule.broken(cells) >= 0 for rule in self.rules]
+        for rule, own in zip(self.rules, breaks, strict=True):
+            key, column, only_filled = rule.pair
+            nats[column] = np.maximum(nats[column], rule.nats * own)
+            broken[[key, column]] += own
+            if not only_filled and cells.has(key) and cells.has(column):
+                kept[column] += ~own & (look_up(rule.keys, cells.keys(key)) >= 0)
+        # A wrong cell breaks every rule that it is part of. Where other rules vouch for a value
+        # and none for its key, it is the key that is wrong.
+        accused, worst = np.zeros(nats.shape, bool), nats.max(0)
+        for (key, column, _), own in zip((rule.pair for rule in self.rules), breaks, strict=True):
+            is_key = (kept[column] > 0) & (kept[key] == 0)
+            accused[key] |= own & is_key
+            accused[column] |= own & ~is_key
+        blame = np.where(accused, worst + broken, (nats > 0) * np.float32(CLEAR))
+        return Evidence(blame, broken_rule(nats).signals, conflict=worst / 2)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         best: dict[tuple[int, int], tuple[tuple[bool, int], Expectation]] = {}
@@ -93,11 +111,17 @@ class Keys(Check):
             groups, column = rule.broken(cells), rule.pair.column
             for row in np.flatnonzero(groups >= 0).tolist():
                 if (column, row) in asked:
-                    answer = _expectation(rule, groups[row], cells.typed(column)[row : row + 1])
+                    answer = _expectation(rule, groups[row], cells, row)
                     merit = answer.suggested is not None, int(rule.agreeing[groups[row]])
                     if (column, row) not in best or merit > best[column, row][0]:
                         best[column, row] = merit, answer
-        return [best[column, row][1] for column, row in places.tolist()]
+        answers = {place: answer for place, (_, answer) in best.items()}
+        for rule in self.rules:  # the keys that are at fault themselves
+            for row in np.flatnonzero(rule.broken(cells) >= 0).tolist():
+                answers.setdefault(
+                    (rule.pair.key, row), Expectation(given=(rule.pair.column,), kind="mismatch")
+                )
+        return [answers[column, row] for column, row in places.tolist()]
 
     def owners(self) -> dict[int, int]:
         """For each column that follows from any key, the key with the most values."""
@@ -110,19 +134,23 @@ class Keys(Check):
         ]
 
 
-def _expectation(rule: Dependency, group: int, cell: pl.Series) -> Expectation:
-    agreeing, typed = int(rule.agreeing[group]), (as_text(cell)[0] or "").lower()
+def _expectation(rule: Dependency, group: int, cells: Cells, row: int) -> Expectation:
+    column, cell = cells.columns[rule.pair.column], cells.typed(rule.pair.column)[row : row + 1]
+    agreeing, typed = int(rule.agreeing[group]), folded(cell)[0] or ""
     grounds = f"as in {agreeing:,} of {rule.rows[group]:,} such rows"
     answer = Expectation(
         given=(rule.pair.key,), kind="mismatch" if typed else "blank", grounds=grounds
     )
     if rule.pair.only_filled:
-        return answer._replace(words="a value", kind="placeholder" if typed else "blank")
+        return answer._replace(
+            words="a value" + " other than 0" * bool(typed),
+            kind="placeholder" if typed else "blank",
+        )
     place = look_up(rule.named, rule.usual[group : group + 1])[0]
     if place < 0:
         return answer._replace(words="one and the same value")
     name = rule.names[place]
-    kind = "typo" if is_garbled(typed, name.lower()) else answer.kind
+    kind = "typo" if not column.is_number and is_garbled(typed, name.lower()) else answer.kind
     return answer._replace(words=name, kind=kind, suggested=name, is_sure=agreeing >= COMMON_ROWS)
 
 
@@ -203,6 +231,19 @@ def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> Dependen
     return rule._replace(nats=counted_nats(unexplained, covered))
 
 
+def _within_budget(rules: list[Dependency], training: Training) -> tuple[Dependency, ...]:
+    """Where many rules are each broken now and then, they are tendencies. The strictest stay."""
+    rules = sorted(rules, key=lambda rule: -rule.nats)
+    broken = [
+        (rule.broken(training.cells) >= 0) & (_share_of_typos(rule, training.cells) < 0.5)
+        for rule in rules
+    ]
+    shares = np.logical_or.accumulate(broken).mean(-1) if rules else np.zeros(0)
+    return tuple(
+        rules if shares.max(initial=0) <= SELDOM else rules[: int(np.sum(shares <= SELDOM / 10))]
+    )
+
+
 def _exempt(rule: Dependency, training: Training) -> tuple[tuple[int, int], ...]:
     """The levels, of categories with few, most of whose rows break the rule."""
     breaks, found = rule.broken(training.cells) >= 0, []
@@ -224,6 +265,5 @@ def _exempt(rule: Dependency, training: Training) -> tuple[tuple[int, int], ...]
 def _share_of_typos(rule: Dependency, cells: Cells) -> float:
     groups = rule.broken(cells)
     rows = np.flatnonzero(groups >= 0)[:100].tolist()
-    typed = cells.typed(rule.pair.column)
-    kinds = [_expectation(rule, groups[row], typed[row : row + 1]).kind for row in rows]
+    kinds = [_expectation(rule, groups[row], cells, row).kind for row in rows]
     return kinds.count("typo") / max(len(kinds), 1)

@@ -68,6 +68,7 @@ class Repeats(Check):
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         found: list[Expectation | None] = []
+        blocks: dict[tuple[int, int], int] = {}
         for _, row in places:
             which = int((cells.context.earlier[:, row] >= 0).argmax())
             earlier, names = cells.context.earlier[which, row], self.signatures[which]
@@ -77,7 +78,10 @@ class Repeats(Check):
             else:
                 extent = f" in {listed(names, 'and')}"
             statement = f"the row repeats row {earlier}{extent}"
-            cause = f"{cells.context.rows[row] - earlier} rows after"  # a block entered twice
+            # Copies of one row have one cause, and so has a run of rows that was entered twice.
+            own = cells.context.rows[row]
+            first = blocks[own, earlier] = blocks.get((own - 1, earlier - 1), earlier)
+            cause = f"repeat of {first}"
             words = f"no repeat of row {earlier}"
             found.append(Expectation(words=words, kind="repeat", statement=statement, cause=cause))
         return found

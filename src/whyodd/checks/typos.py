@@ -131,7 +131,7 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
     is_slip = (
         pl.when(pl.col("rows") < COMMON_ROWS)
         .then(pl.col("ratio") >= 4)
-        .otherwise(pl.col("ratio") >= 30)
+        .otherwise(pl.col("ratio") >= 10)
     )
     near = near.group_by("word", "rows", "key").agg(is_slip=is_slip.any() & (not training.trusted))
     slips, others = near.filter("is_slip"), near.filter(~pl.col("is_slip"))

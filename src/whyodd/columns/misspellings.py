@@ -63,7 +63,7 @@ def is_mistyped(word: str, proper: str) -> bool:
     if re.search(r"\d", proper + word) and len(typed) == len(meant) == 1:
         # In a code, another letter or digit makes another code, unless the two look alike.
         stem = [
-            run for run in re.finditer(r"[^\W\d]{5,}", proper) if run.start() <= start < run.end()
+            run for run in re.finditer(r"[^\W\d_]{5,}", proper) if run.start() <= start < run.end()
         ]
         return bool(stem) or DIGIT_LOOKALIKES.get(typed) == meant
     # A lone letter is a label, as in "Ward C" or 85123B.
@@ -75,7 +75,7 @@ def is_mistyped(word: str, proper: str) -> bool:
 def is_garbled(word: str, proper: str) -> bool:
     """Whether `word` is `proper` with a few slips, given that other cells call for `proper`."""
     differs = {*word} ^ {*proper} or {*word}
-    is_close = OSA.distance(word, proper, score_cutoff=len(proper) // 2) <= max(len(proper) / 4, 1)
+    is_close = OSA.distance(word, proper) <= max(len(proper) / 4, 1)
     return is_close and not "".join(differs).isdigit() and len(word) > 1
 
 

@@ -51,7 +51,11 @@ class Usual:
                 return ((low, high),)
         if is_extreme:  # it may lie in a gap between two groups
             above = max(int(np.searchsorted(grid, value)), 1)
-            if min(grid[above] - value, value - grid[above - 1]) > (grid[-1] - grid[0]) / 20:
+            room, zero = (
+                min(grid[above] - value, value - grid[above - 1]),
+                self.columns[column].zero,
+            )
+            if room > (grid[-1] - grid[0]) / 20 or 0 < 3 * (value - zero) < grid[above] - zero:
                 return (grid[0], grid[above - 1]), (grid[above], grid[-1])
         return ()
 

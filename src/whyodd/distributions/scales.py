@@ -63,9 +63,10 @@ class Scale:
         if is_steady and abs(centre - self.zero) > self.step / 2:
             # Nearly all values are equal, so only their size says what is far.
             unit = min(unit, self._span(centre, abs(centre - self.zero) / 10))
-        return Tail(
-            distances, max(unit, one_step / 2), may_be_heavy=not (self.knee or self.of_logs)
-        )
+        # On a log scale the light shapes cover power laws. But tiny amounts are seldom errors.
+        is_lower = len(side) > 0 and side[0] < centre
+        may_be_heavy = is_lower or not (self.knee or self.of_logs)
+        return Tail(distances, max(unit, one_step / 2), may_be_heavy)
 
     def _span(self, start: float, length: float) -> float:
         return float(self.distances(np.array(start + length), start, 0))

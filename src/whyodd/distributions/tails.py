@@ -30,7 +30,7 @@ PRIOR = np.array([*LIGHT.values(), *HEAVY.values()])
 class Tail:
     distances: np.ndarray
     unit: float  # about the median distance
-    may_be_heavy: bool  # not on a log scale, where the light shapes already cover power laws
+    may_be_heavy: bool
 
     @cached_property
     def outer(self) -> tuple[float, "Tail"]:

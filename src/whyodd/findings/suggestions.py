@@ -13,6 +13,7 @@ from whyodd.columns import Column
 from whyodd.columns.keys import as_text
 from whyodd.columns.misspellings import DIGIT_LOOKALIKES, is_garbled
 from whyodd.columns.quantities import DateColumn, NumberColumn
+from whyodd.distributions.slips import FACTORS
 
 
 class Undone(NamedTuple):
@@ -32,16 +33,23 @@ def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> E
     (low, _), (_, high) = expected.ranges[0], expected.ranges[-1]
     middle = (low + high) / 2 * column.unit + column.centre
     slack = (high - low) / 10 + column.step / 2  # a range leaves out a few normal values
+    is_narrow = 0 < high - column.zero < 10 * (low - column.zero)
     fits = [
         undone
-        for undone in _undone(column, cell, middle)
+        for undone in _undone(column, cell, middle, is_narrow)
         if undone.kind == expected.kind
         or low - slack <= (undone.reading - column.centre) / column.unit <= high + slack
     ]
     if fits and (len(fits) == 1 or fits[0].kind == "year"):
-        # A credit is negative by right, and among varied amounts a huge one may be what it says.
-        is_sure = fits[0].kind == "scale" and 0 < high - column.zero < 4 * (low - column.zero)
-        return expected._replace(kind=fits[0].kind, suggested=fits[0].text, is_sure=is_sure)
+        kind, reading, text = fits[0]
+        if kind != "scale":  # a credit is negative by right, so that is never sure
+            return expected._replace(kind=kind, suggested=text)
+        # It must land near the middle of the range, since that may be wide.
+        ends = column.to_user(np.array([low, high]))
+        typed, centre = abs(_reading(column, cell)), np.sqrt(max(ends.prod(), 0))
+        if centre and 2 * abs(np.log(abs(reading) / centre)) < abs(np.log(typed / centre)):
+            is_sure = expected.kind == "extreme" and max(abs(ends)) < 4 * min(abs(ends))
+            return expected._replace(kind=kind, suggested=text, is_sure=bool(is_sure))
     if low == high and expected.kind in ("formula", "conflict"):
         text = column.levels[int(low)] if column.is_category else column.format(low)
         return expected._replace(suggested=text)
@@ -54,30 +62,37 @@ def _retyped(column: NumberColumn, text: str) -> str | None:
     number, unit = text[: len(text) - len(suffix)], text[len(text) - len(suffix) :]
     if re.search(r"\d", number) and (unit == suffix or is_garbled(unit, suffix)):
         mended = number.translate(str.maketrans(DIGIT_LOOKALIKES)) + suffix
-        if np.isfinite(column.convert(pl.Series([mended])).to_numpy()[0]):
+        if np.isfinite(_reading(column, pl.Series([mended]))):
             return mended
     return None
 
 
-def _undone(column: Column, cell: pl.Series, middle: float) -> Iterator[Undone]:
-    """`middle` is a reading like those that were expected."""
+def _reading(column: Column, cell: pl.Series) -> float:
     if isinstance(column, NumberColumn | DateColumn):
-        reading = column.convert(cell).to_numpy()[0]
-        if isinstance(column, NumberColumn) and np.isfinite(reading):
-            yield from _undone_numbers(column, float(reading), middle)
+        return float(column.convert(cell).to_numpy()[0])
+    return np.nan
+
+
+def _undone(column: Column, cell: pl.Series, middle: float, is_narrow: bool) -> Iterator[Undone]:
+    """`middle` is a reading like those that were expected."""
+    if np.isfinite(reading := _reading(column, cell)):
+        if isinstance(column, NumberColumn):
+            yield from _undone_numbers(column, reading, middle, is_narrow)
         elif max(abs(reading), abs(middle)) < 6e10:  # the years that Python has
             yield from _undone_years(reading, as_text(cell)[0].removesuffix(".000000"), middle)
 
 
-def _undone_numbers(column: NumberColumn, reading: float, middle: float) -> Iterator[Undone]:
+def _undone_numbers(
+    column: NumberColumn, reading: float, middle: float, is_narrow: bool
+) -> Iterator[Undone]:
     if reading * middle < 0 or reading < 0 <= middle:
         yield Undone("sign", -reading, _written(column, -reading))
         return
-    for factor in (10, 100, 1000, 1e6):
+    for factor in FACTORS[not is_narrow :]:  # a tenth of anything lands in a wide range
         meant = reading / factor if abs(reading) > abs(middle) else reading * factor
         # A slip leaves its zeros behind: 70,000 was 70, but 70,123 was not 70.123.
         steps = meant / (column.step * column.unit) if column.step else 0
-        if reading and abs(steps - round(steps)) <= 1e-6 * abs(steps):
+        if reading and abs(steps - round(steps)) <= 1e-12 * abs(steps):
             yield Undone("scale", meant, _written(column, meant))
 
 

@@ -73,7 +73,8 @@ class Combiner:
         scores = self._by_chance(evidence)
         if self.peaks:
             scores = alarm_nats(decisive(self.peaks(scores))) / np.log(10)
-        return np.maximum(outright, scores)
+        # Of two rows that break a rule, the odder comes first.
+        return np.maximum(outright + (outright > 0) * np.log1p(scores) / 3, scores)
 
     def for_log(self, evidence: Sequence[Evidence]) -> Self:
         """From the evidence on held-out blocks of time, oldest first."""

@@ -1,0 +1,36 @@
+"""Which bins of linked columns were ever seen together. A network also predicts what never was."""
+
+import numpy as np
+
+from whyodd.networks.column_network import Wiring
+
+
+def sightings(wiring: Wiring, values: np.ndarray) -> np.ndarray:
+    """A sorted code for each bin of a column beside each bin of a parent that the rows have."""
+    slots, places = np.nonzero(wiring.parent_mask)
+    pairs = set(zip(wiring.slots.column[slots], wiring.parent_columns[slots, places], strict=True))
+    bins = {column: _bins(wiring, column, values[column]) for pair in pairs for column in pair}
+    codes = [np.unique(_codes(one, other, bins[one], bins[other])) for one, other in pairs]
+    return np.unique(np.concatenate(codes))
+
+
+def were_seen(
+    seen: np.ndarray, wiring: Wiring, column: int, candidates: np.ndarray, given: dict[int, float]
+) -> np.ndarray:
+    """Which of a column's `candidates` occur with each of the `given` columns' values."""
+    occurs, bins = np.ones(candidates.shape, bool), _bins(wiring, column, candidates)
+    for parent, value in given.items():
+        codes = _codes(column, parent, bins, _bins(wiring, parent, np.array(value)))
+        occurs &= seen[np.searchsorted(seen, codes).clip(max=len(seen) - 1)] == codes
+    return occurs
+
+
+def _bins(wiring: Wiring, column: int, values: np.ndarray) -> np.ndarray:
+    """The nearest knot, counted from 1; 0 for a blank."""
+    own = wiring.slots.column == column
+    knots = np.unique(wiring.slots.knot[own][wiring.slots.peak[own] > 0])
+    return np.where(np.isnan(values), 0, 1 + np.searchsorted((knots[1:] + knots[:-1]) / 2, values))
+
+
+def _codes(column: int, parent: int, bins: np.ndarray, parent_bins: np.ndarray) -> np.ndarray:
+    return (int(column) << 32 | int(parent) << 16) | bins.astype(np.int64) << 8 | parent_bins
