@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from whyodd import ColumnError, Detector
-from whyodd.datasets import employees
+from whyodd.datasets import employees, machine_log
 
 pyspark = pytest.importorskip("pyspark")
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
@@ -121,3 +121,15 @@ def test_spark_connect(table, tmp_path):
         text=True,
     )
     assert done.stdout.strip().endswith("pyspark.sql.connect.dataframe [239]"), done.stderr[-2000:]
+
+
+def test_a_fleet_is_scored_by_machine_as_in_a_local_run(session):
+    from whyodd import spark
+
+    fleet = machine_log(5, 2).drop("is_outlier").head(1200)
+    fleet = fleet.with_columns(pl.col("time").dt.to_string("%Y-%m-%d %H:%M"))
+    detector = Detector().fit(fleet.head(760))
+    found = spark.explain(detector, session.createDataFrame(fleet.rows(), fleet.columns))
+    local = detector.explain(fleet)
+    assert local["flagged"].any()
+    assert_frame_equal(pl.DataFrame(found.toArrow()), local, abs_tol=1e-2)

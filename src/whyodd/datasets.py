@@ -1,5 +1,6 @@
 """Generated tables with known outliers. Each has a boolean `is_outlier` column."""
 
+import datetime as dt
 from collections.abc import Callable
 
 import numpy as np
@@ -110,3 +111,42 @@ def employees(rows: int = 240, *, random_state: int = 0) -> pl.DataFrame:
             "is_outlier": np.arange(rows) == rows - 1,
         }
     )
+
+
+def machine_log(days: int = 14, machines: int = 1, *, random_state: int = 0) -> pl.DataFrame:
+    """A pump's readings every 5 minutes. Several `machines` get a `machine` column.
+
+    `load` has a daily cycle and `current` follows it; `room` wanders; `vibration` is plain noise;
+    `energy` is a counter. The first machine has three faults in its last four days: `vibration`
+    freezes for 8 hours, `current` reads too high for 12 hours, and `room` jumps once.
+
+    >>> machine_log().shape
+    (4032, 7)
+    """
+    if days < 5 or machines < 1:
+        raise ValueError(f"Give 5 days or more and a machine, not {days} and {machines}.")
+    rng, rows, start = np.random.default_rng(random_state), days * 288, dt.datetime(2026, 1, 1)
+    frozen, high, jump = slice(-1050, -954), slice(-650, -506), -200
+    logs = []
+    for number in range(machines):
+        load = 50 + 20 * np.sin(2 * np.pi * np.arange(rows) / 288) + rng.normal(0, 2, rows)
+        current, vibration = load / 5 + rng.normal(0, 0.2, rows), rng.normal(3 + number, 0.2, rows)
+        room, is_outlier = 20 + rng.normal(0, 0.03, rows).cumsum(), np.zeros(rows, bool)
+        if number == 0:
+            vibration[frozen] = 3.01
+            current[high] += 1
+            room[jump] += 0.6
+            is_outlier[frozen] = is_outlier[high] = is_outlier[jump] = True
+        columns = {
+            "time": [start + dt.timedelta(minutes=5 * row) for row in range(rows)],
+            "machine": f"pump {number + 1}",
+            "load": load.round(1),
+            "current": current.round(2),
+            "room": room.round(2),
+            "vibration": vibration.round(2),
+            "energy": (load.cumsum() / 12).round(1),
+            "is_outlier": is_outlier,
+        }
+        logs.append(pl.DataFrame(columns))
+    table = pl.concat(logs).sort("time", maintain_order=True)
+    return table if machines > 1 else table.drop("machine")

@@ -14,16 +14,27 @@ from plotly.subplots import make_subplots
 
 from whyodd.columns import read_labels
 from whyodd.detectors.base import BaseDetector
+from whyodd.engine.survey import survey_table
 from whyodd.engine.tables import Table
 from whyodd.errors import WhyoddError
-from whyodd.report import score_charts
+from whyodd.report import log_wording, score_charts
 from whyodd.report.error_charts import Errors
 from whyodd.report.style import TEMPLATE, Chart, plain
 from whyodd.report.subspace_charts import Crowd
 from whyodd.report.summary import subspaces_of
+from whyodd.report.timeline import MOST_EPISODES, Timeline
 from whyodd.scoring.ranking import Ranking
+from whyodd.settings import count
 
-__all__ = ["errors", "histogram", "precision_recall", "roc", "scores_by_row", "subspace"]
+__all__ = [
+    "errors",
+    "histogram",
+    "precision_recall",
+    "roc",
+    "scores_by_row",
+    "subspace",
+    "timeline",
+]
 
 TITLE_ROOM = 64
 
@@ -107,6 +118,25 @@ def subspace(
         for place, projection in enumerate(projections, start=1):
             _place(figure, projection, place, 2)
     return figure.update_layout(margin_t=TITLE_ROOM, title=plain(caption, 120))
+
+
+def timeline(detector: BaseDetector, table: Any, episode: int | None = None) -> go.Figure:
+    """A log's score over time, with its episodes marked.
+
+    Given an `episode`, by its place in `detector.episodes(table)`: its sensors against their
+    expected band, with the time before and after.
+    """
+    model = detector.model()
+    model.require_log("A timeline")
+    survey = survey_table(model, Table(table), top=1)
+    episodes = survey.episodes.finish() if survey.episodes else []
+    if episode is None:
+        marked = log_wording.weightiest(episodes, MOST_EPISODES)
+        return go.Figure(Timeline.of(survey, marked).overview())
+    if count("episode", episode, least=0) >= len(episodes):
+        raise WhyoddError(f"There is no episode {episode}: the log has {len(episodes)}, from 0.")
+    figure = go.Figure(Timeline.of(survey, [episodes[episode]]).detail(0))
+    return figure.update_layout(margin_t=TITLE_ROOM, title=plain(episodes[episode].reason, 120))
 
 
 def _panels(**grid: Any) -> go.Figure:

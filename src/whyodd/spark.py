@@ -19,8 +19,11 @@ from pyspark.sql import DataFrame, functions, types
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from whyodd.columns import as_frame
+from whyodd.engine.following import follow
+from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table, sample_size, tickets
 from whyodd.findings.tables import output_names
+from whyodd.scoring.assessment import Assessment
 
 if TYPE_CHECKING:
     from whyodd.detectors.base import BaseDetector, Rename, Without
@@ -54,7 +57,8 @@ def explain(
 ) -> DataFrame:
     """The findings table of `BaseDetector.explain`, with `row` in the order of `table.collect()`.
 
-    The rows are scored once, now, and the findings stay on the executors.
+    The rows are scored once, now, and the findings stay on the executors. Each machine of a log is
+    scored in one task.
     """
     model = detector.model(rename, without)
     # A table that the model cannot score fails here, with a plain message.
@@ -76,14 +80,43 @@ def explain(
     rows = _Distributed(table, names, steady=True)
     context_of = model.surroundings(rows)
 
+    def tabled(assessment: Assessment, batch: pa.RecordBatch | pa.Table) -> pa.Table:
+        found = model.findings(assessment, all_rows=all_rows)
+        own = found.renumbered(assessment.cells.context.rows).table.select(*_FINDINGS).to_arrow()
+        columns = [own[name] if at is None else batch[at] for name, _, at in outputs]
+        return pa.table(columns, arrow_schema.names).cast(arrow_schema)
+
     def examine(parts: Iterator[tuple[pa.RecordBatch, Slice]]) -> Batches:
         for batch, part in parts:
-            found = model.findings(model.assess(part.frame, context_of(part)), all_rows=all_rows)
-            own = found.renumbered(part.rows).table.select(*_FINDINGS).to_arrow()
-            columns = [own[name] if at is None else batch[at] for name, _, at in outputs]
-            yield from pa.table(columns, arrow_schema.names).cast(arrow_schema).to_batches()
+            yield from tabled(model.assess(part.frame, context_of(part)), batch).to_batches()
 
-    return rows.apply(examine, schema).localCheckpoint()
+    def examine_machine(group: pa.Table) -> pa.Table:
+        group, tables = group.sort_by("row"), []
+        own = Table(group.drop_columns(["row", "machine"]).rename_columns(names))
+        for part, cells, history in follow(model.require_log("Spark"), own, model.parse):
+            batch = group.slice(part.rows[0], len(part.rows))
+            context = context_of(Slice(part.frame, batch["row"].to_numpy()))
+            tables.append(tabled(model.judge(cells, context._replace(history=history)), batch))
+        return pa.concat_tables(tables)
+
+    if model.sensors is None:
+        return rows.apply(examine, schema).localCheckpoint()
+    machines = _with_machines(model, rows, table.schema).groupBy("machine")
+    return machines.applyInArrow(examine_machine, schema).localCheckpoint().orderBy("row")
+
+
+def _with_machines(model: Model, rows: "_Distributed", given: types.StructType) -> DataFrame:
+    """The table, then each row's number and its machine's key."""
+    kinds = {f"c{place}": field.dataType for place, field in enumerate(given)}
+    kinds |= dict.fromkeys(["row", "machine"], types.LongType())
+    log = model.require_log("Spark").log
+
+    def keyed(parts: Iterator[tuple[pa.RecordBatch, Slice]]) -> Batches:
+        for batch, part in parts:
+            machines = log.machines(model.parse(part.frame)).view(np.int64)
+            yield pa.record_batch([*batch.columns, part.rows, machines], list(kinds))
+
+    return rows.apply(keyed, types.StructType([types.StructField(*own) for own in kinds.items()]))
 
 
 def _arrow(schema: types.StructType) -> pa.Schema:

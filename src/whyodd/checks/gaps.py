@@ -7,7 +7,7 @@ import numpy as np
 from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
 from whyodd.columns import Cells
 from whyodd.context.log import Log
-from whyodd.context.spans import duration
+from whyodd.context.spans import duration, every
 from whyodd.context.usual import Usual
 from whyodd.series.pace import Pace
 
@@ -28,7 +28,7 @@ class Gaps(Check):
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         assert cells.context.history
-        pace = duration(self.pace.usual, self.log.is_dated)
+        pace = every(self.pace.usual, self.log.is_dated)
         found: list[Expectation | None] = []
         for wait in cells.context.history.waits[places[:, 1]]:
             span = duration(abs(wait), self.log.is_dated)

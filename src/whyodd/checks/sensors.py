@@ -59,7 +59,7 @@ class Sensors(Check):
     def is_frozen(self, history: History, sensor: int) -> np.ndarray:
         """(rows,)"""
         is_still = history.steady[sensor] >= 8 * self.watch.pace.usual
-        return is_still & (history.rough[sensor] >= NOTABLE)
+        return is_still & np.isfinite(history.values[sensor]) & (history.rough[sensor] >= NOTABLE)
 
     def expectation(self, column: Column, history: History, sensor: int, row: int) -> Expectation:
         """Of one cell, by the view and the window in which it is farthest out."""

@@ -20,6 +20,7 @@ from whyodd.cli.options import (
     Rename,
     Report,
     Seed,
+    Timing,
     Verdicts,
     Without,
     option,
@@ -75,6 +76,7 @@ def scan(
     input: Input,
     output: Output,
     columns: Columns,
+    timing: Timing,
     method: Method,
     label: Label = None,
     normal: Normal = None,
@@ -82,7 +84,7 @@ def scan(
 ) -> None:
     """Learn what is normal in FILE, and list the rows that are not."""
     with _jobs() as jobs:
-        jobs.scan(input, output, columns, method, label, normal, verdicts or [])
+        jobs.scan(input, output, columns, timing, method, label, normal, verdicts or [])
 
 
 @app.command()
@@ -91,6 +93,7 @@ def fit(
     input: Input,
     model: Annotated[Path, option("M", "The model file to write.")],
     columns: Columns,
+    timing: Timing,
     method: Method,
     label: Label = None,
     trusted: Annotated[bool, option(None, "Every row is known to be normal.", "--trusted")] = False,
@@ -98,7 +101,7 @@ def fit(
 ) -> None:
     """Learn what is normal in FILE, and save the model."""
     with _jobs() as jobs:
-        jobs.fit(input, model, columns, method, label, trusted, verdicts or [])
+        jobs.fit(input, model, columns, timing, method, label, trusted, verdicts or [])
 
 
 @app.command()

@@ -12,8 +12,8 @@ import typer
 from whyodd.cli import reviewing, terminal
 from whyodd.cli.demo import LABEL, staff
 from whyodd.cli.messages import working
-from whyodd.cli.options import Columns, Input, Method, Output
-from whyodd.cli.settings import Recipe, checked_rate, given, make_recipe, renames
+from whyodd.cli.options import Columns, Input, Method, Output, Timing
+from whyodd.cli.settings import Recipe, checked_rate, given, make_recipe, renames, timing_of
 from whyodd.columns import find_column, read_labels
 from whyodd.engine import fitting
 from whyodd.engine.matching import Changes
@@ -44,13 +44,14 @@ def scan(
     input: Input,
     output: Output,
     columns: Columns,
+    timing: Timing,
     method: Method,
     label: str | None,
     normal: str | None,
     verdicts: list[Path],
 ) -> None:
     _check_options(output, label, normal)
-    recipe = make_recipe(method, columns, label=label)
+    recipe = make_recipe(method, columns, label=label, **timing_of(timing))
     table = _open(input, output.paths, *verdicts, as_typed=bool(output.mended))
     _scan(table, recipe, output, normal, verdicts)
 
@@ -59,12 +60,13 @@ def fit(
     input: Input,
     model: Path,
     columns: Columns,
+    timing: Timing,
     method: Method,
     label: str | None,
     trusted: bool,
     verdicts: list[Path],
 ) -> None:
-    recipe = make_recipe(method, columns, label=label, trusted=trusted)
+    recipe = make_recipe(method, columns, label=label, trusted=trusted, **timing_of(timing))
     table = _open(input, [model], *filterfalse(reviewing.is_model, verdicts))
     fitted = _fit(table, recipe, _sample(table, method.seed), verdicts)
     save_model(fitted, model)
@@ -151,6 +153,8 @@ def _judge(
     label: str | None,
     normal: str | None,
 ) -> None:
+    if output.episodes:
+        model.require_log("--episodes")
     with ExitStack() as files:  # if anything fails, no output appears
         out: Sink | None
         cells: Sink | None
@@ -174,6 +178,8 @@ def _judge(
             cells=cells,
             keep_columns=output.keep_columns or bool(output.workbook),
         )
+        if output.episodes and survey.episodes:
+            files.enter_context(TableWriter(output.episodes)).write(survey.episodes.table())
         if output.mended:
             # These cells were in the input, so none gets a quote against formulas.
             writer = files.enter_context(TableWriter(output.mended, as_typed=True))
@@ -254,7 +260,8 @@ def _check_options(output: Output, label: str | None, normal: str | None) -> Non
     if normal is not None and label is None:
         raise WhyoddError("--normal names a value of the label column. Give --label too.")
     for path in filter(
-        None, (None if output.workbook else output.out, output.cells, output.mended)
+        None,
+        (None if output.workbook else output.out, output.cells, output.episodes, output.mended),
     ):
         TableWriter(path)  # refuses a format that it does not know
     _check_report(output.report)

@@ -73,6 +73,17 @@ class Columns:
 
 
 @dataclass(frozen=True)
+class Timing:
+    time: Annotated[str | None, option("COLUMN", "The rows are a log, timed by this column.")] = (
+        None
+    )
+    no_time: Annotated[bool, option(None, "The rows are no log.", "--no-time")] = False
+    by: Annotated[str | None, option("COLUMN", "One series for each machine in this column.")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
 class Method:
     method: Annotated[str, option("NAME", f"One of: {', '.join(METHODS)}.")] = "default"
     settings: Annotated[
@@ -96,6 +107,9 @@ class Output:
     cells: Annotated[
         Path | None, option("F", "Write one line for each odd cell, as .csv or .parquet.")
     ] = None
+    episodes: Annotated[
+        Path | None, option("F", "Write one line for each fault of a log, as .csv or .parquet.")
+    ] = None
     mended: Annotated[
         Path | None, option("F", "Write a copy of FILE with the sure suggestions applied.")
     ] = None
@@ -110,7 +124,7 @@ class Output:
 
     @property
     def paths(self) -> list[Path | None]:
-        return [self.out, self.cells, self.mended, self.report]
+        return [self.out, self.cells, self.episodes, self.mended, self.report]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,7 +4,7 @@ import ast
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
-from whyodd.cli.options import Columns, Method
+from whyodd.cli.options import Columns, Method, Timing
 from whyodd.columns.hints import nearest_name
 from whyodd.detectors import detector_class
 from whyodd.engine.fitting import Published
@@ -31,6 +31,12 @@ def make_recipe(method: Method, columns: Columns, **parameters: Any) -> Recipe:
         return Recipe(Options(**parameters), None)
     detector = estimator(**parameters)
     return Recipe(detector, detector.published())
+
+
+def timing_of(timing: Timing) -> dict[str, Any]:
+    if timing.time is not None and timing.no_time:
+        raise WhyoddError("--time and --no-time contradict each other. Keep one.")
+    return {"time": False if timing.no_time else timing.time, "by": timing.by}
 
 
 def checked_rate(false_alarms: float | None) -> float | None:

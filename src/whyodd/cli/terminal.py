@@ -11,11 +11,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from whyodd.cli.messages import printing
-from whyodd.columns import Schema
 from whyodd.engine import tables
 from whyodd.engine.model import Model
 from whyodd.engine.survey import Survey
-from whyodd.report import wording
+from whyodd.report import log_wording, wording
 from whyodd.report.printable import printable
 from whyodd.report.wording import counted
 
@@ -30,10 +29,13 @@ def show_survey(survey: Survey, top: int, written: list[Path | None]) -> None:
     style = "bold red" if survey.flagged else "bold green"
     measures = wording.measures(survey)
     _print(
-        _columns(survey.table.name, len(survey.scores), survey.model.schema),
+        _columns(survey.table.name, len(survey.scores), survey.model),
         [_text(wording.verdict(survey), style), _text(wording.chance(survey))],
-        _patterns(survey),
-        _oddest(survey, top),
+        *(
+            [_episodes(survey, top)]
+            if survey.episodes
+            else [_patterns(survey), _oddest(survey, top)]
+        ),
         _section("Against the label", measures.items(), ["left", "right"]),
         _written(written),
     )
@@ -42,7 +44,7 @@ def show_survey(survey: Survey, top: int, written: list[Path | None]) -> None:
 def show_fit(table: tables.Table, model: Model, path: Path) -> None:
     rows = _rows_used(model.rows, table)
     _print(
-        _columns(table.name, len(table), model.schema),
+        _columns(table.name, len(table), model),
         [_text(f"Fitted on {rows}."), *_written([path])],
     )
 
@@ -73,14 +75,15 @@ def _rows_used(rows: int, table: tables.Table) -> str:
     return whole if rows == len(table) else f"a sample of {rows:,} of {whole}"
 
 
-def _columns(name: str, rows: int, schema: Schema) -> Section:
+def _columns(name: str, rows: int, model: Model) -> Section:
     """One line for each kind of column, so that a wide table takes no more room."""
-    kinds = defaultdict(list)
+    schema, kinds = model.schema, defaultdict(list)
     for column in sorted(schema.columns, key=lambda column: not column.is_used):
         kind = column.describe() if column.is_number or not column.is_used else str(column.kind)
         detail = column.describe().removeprefix(kind).lstrip(", ")
         kind += "" if column.is_used else " (not learned from)"
         kinds[kind].append(f"{column.name} ({detail})" if detail else column.name)
+    kinds.update(log_wording.summary(model))
     title = f"{name}: {counted(rows, 'row')}, {counted(len(schema.columns), 'column')}"
     return _section(title, [(_text(kind, "dim"), _some(names)) for kind, names in kinds.items()])
 
@@ -116,6 +119,22 @@ def _oddest(survey: Survey, top: int) -> Section:
         if found["reason"]:
             lines.append((Text(), _text(found["reason"])))
     return _section("Oddest rows, each pattern's worst first", lines, ["right", "left"])
+
+
+def _episodes(survey: Survey, top: int) -> Section:
+    assert survey.episodes
+    every, lines = survey.episodes.finish(), []
+    for episode in log_wording.weightiest(every, top):
+        heading = Text.assemble(
+            _text(log_wording.when(survey.model, episode), "bold"),
+            _text(f" ({log_wording.where(episode)})", "dim"),
+            ": " * bool(episode.columns),
+            _text(_some(episode.columns), "cyan"),
+        )
+        lines += [(_text(wording.score(episode.score), "red"), heading)]
+        lines += [(Text(), _text(episode.reason))]
+    scope = f", of which the {top:,} highest and longest" * (len(every) > top)
+    return _section(counted(len(every), "episode") + scope, lines, ["right", "left"])
 
 
 def _written(paths: list[Path | None]) -> Section:

@@ -18,7 +18,7 @@ class History(NamedTuple):
     # These are (sensors, rows).
     values: np.ndarray
     changes: np.ndarray  # from the row before
-    steady: np.ndarray  # the seconds for which the value has not changed
+    steady: np.ndarray  # the seconds for which the value has not changed, or has been blank
     residuals: np.ndarray  # the value less the expected one
     has_moved: np.ndarray  # to a level that the fit never saw, and that now counts as normal
     blame: np.ndarray  # nats, mostly of the last few rows

@@ -22,8 +22,10 @@ class Log:
     modes: tuple[tuple[int, int], ...] = ()  # a category, and one of its levels
 
     def times(self, cells: Cells) -> np.ndarray:
-        times = cells.readings(self.time) * self.tick
-        return times if self.clock is None else times + cells.readings(self.clock) % DAY
+        times = cells.readings(self.time).astype(float) * self.tick
+        return (
+            times if self.clock is None else times + cells.readings(self.clock).astype(float) % DAY
+        )
 
     def machines(self, cells: Cells) -> np.ndarray:
         if self.by is None or not cells.has(self.by):

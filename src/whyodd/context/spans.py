@@ -13,3 +13,8 @@ def duration(seconds: float, is_dated: bool = True) -> str:
     name, size = next(fitting, _UNITS[-1]) if is_dated else ("count", 1)
     count = float(f"{seconds / size:.2g}") if seconds < 10 * size else round(seconds / size)
     return f"{count:,g} {name}{'s' * (count != 1)}"
+
+
+def every(seconds: float, is_dated: bool = True) -> str:
+    """To follow "every": "hour", or "5 minutes"."""
+    return duration(seconds, is_dated).removeprefix("1 ")

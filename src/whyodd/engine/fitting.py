@@ -71,7 +71,10 @@ def fit(
     evidence = [check.assess_held_out(training) for check in checks]
     combiner = Combiner.fit(evidence, options.trusted)
     if log:
-        combiner, checks = combiner.for_log(evidence), (*checks, log.gaps, log.sensors)
+        combiner, checks = (
+            combiner.for_log(evidence),
+            (log.gaps, log.silences, *checks, log.sensors),
+        )
     flagged = combiner(evidence) > threshold
     return Model(
         method=published.name if published else "default",

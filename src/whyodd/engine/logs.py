@@ -8,6 +8,7 @@ import numpy as np
 
 from whyodd.checks.gaps import Gaps
 from whyodd.checks.sensors import Sensors
+from whyodd.checks.silences import Silences
 from whyodd.columns import Cells, Schema
 from whyodd.context.log import Log
 from whyodd.context.log_detection import find_log, follows
@@ -27,6 +28,7 @@ _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and keep to no cycle
 
 class LogChecks(NamedTuple):
     gaps: Gaps
+    silences: Silences
     sensors: Sensors
     readings: Readings  # that they were fitted on
 
@@ -57,13 +59,16 @@ def fit_log(
         return None
     apart = readings._replace(machines=readings.machines + stretches.astype(np.uint64))
     pace = Pace.fit(apart.waits())
-    # A sensor that has never moved gives no scale to judge it by.
+    # A sensor that never moves, or is mostly blank, is left to the other checks.
     moves = np.nanmax(np.abs(np.diff(readings.values)), 1, initial=0) > 0
+    moves &= np.isnan(readings.values).mean(1) < 0.5
     if moves.any():
         log = replace(log, sensors=tuple(np.compress(moves, log.sensors).tolist()))
         readings = readings._replace(values=readings.values[moves])
     watch = fit_watch(readings, pace, options.trusted, np.random.default_rng([seed, 2]))
-    return LogChecks(Gaps(log, pace), Sensors(log, watch), readings)
+    return LogChecks(
+        Gaps(log, pace), Silences.of(log, pace, readings), Sensors(log, watch), readings
+    )
 
 
 def _check(time: object, by: object, is_default: bool) -> None:

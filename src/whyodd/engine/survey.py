@@ -15,6 +15,7 @@ from whyodd.engine.shortlist import Shortlist
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import ColumnError
 from whyodd.findings import Findings, merge_patterns, summarise_patterns
+from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.findings.tables import CELLS
 from whyodd.progress import track
 from whyodd.scoring.assessment import Assessment
@@ -41,6 +42,7 @@ class Survey:
     patterns: pl.DataFrame  # see `summarise_patterns`
     grouped: int  # the flagged rows that `patterns` covers: all, unless there are very many
     shift: str | None
+    episodes: Episodes | None  # of a log
 
     @cached_property
     def flags(self) -> np.ndarray:
@@ -100,23 +102,27 @@ def survey_table(
         )
     table, grouper = model.match(table), _Grouper(model, cells)
     most = max(top, REPORT_ROWS * for_report)
+    episodes = Episodes(model.schema, model.sensors) if model.sensors else None
+    wants_reasons = episodes is None or for_report or bool(cells)  # episodes have their own
 
     def examine(assessment: Assessment, part: Slice) -> _Examined:
         found = None
         if out:
             found = model.findings(assessment, keep_columns=keep_columns)
             found = found.renumbered(part.rows, part.lines)
-        elif grouper.wants_more and len(
-            rows := np.flatnonzero(assessment.scores > model.threshold)
+        elif (
+            wants_reasons
+            and grouper.wants_more
+            and len(rows := np.flatnonzero(assessment.scores > model.threshold))
         ):
             # A reason costs far more than a score, so only flagged rows get one.
             found = model.findings(assessment.take(rows)).renumbered(part.rows[rows])
         labels = (
             _compact(part.frame[find_column(label, table.names)]) if label is not None else None
         )
-        return _Examined(
-            assessment.scores, labels, found, Shortlist.of(assessment, part, found, most)
-        )
+        oddest = Shortlist.of(assessment, part, found, most)
+        flagged = model.flagged(assessment) if episodes else None
+        return _Examined(assessment.scores, labels, found, oddest, flagged)
 
     scores, labels, oddest, rows = [], list[pl.Series](), None, 0
     for part in track(model.stream(table, examine), "Scoring", len(table) or None):
@@ -124,6 +130,8 @@ def survey_table(
         labels += [] if part.labels is None else [part.labels]
         oddest = oddest.joined(part.oddest, most) if oddest else part.oddest
         rows += len(part.scores)
+        if episodes and part.flagged:
+            episodes.add(part.flagged)
         if part.findings:
             grouper.add(part.findings.flagged_cells, rows)
             if out:
@@ -145,6 +153,7 @@ def survey_table(
         grouper.patterns,
         grouper.grouped,
         grouper.shift,
+        episodes,
     )
 
 
@@ -155,6 +164,7 @@ class _Examined(NamedTuple):
     labels: pl.Series | None
     findings: Findings | None
     oddest: Shortlist
+    flagged: Flagged | None
 
     @property
     def steps(self) -> int:

@@ -69,6 +69,7 @@ class Episode(NamedTuple):
     reason: str
     machine: Any
     key: int  # of the machine
+    wait: float  # seconds from the row before it
 
 
 class Episodes:
@@ -89,7 +90,7 @@ class Episodes:
     def finish(self) -> list[Episode]:
         """Oldest first."""
         self._tell(is_last=True)
-        return sorted(self._told, key=lambda own: (np.nan_to_num(own.start), own.first_row))
+        return sorted(self._told, key=lambda own: (np.fmin(own.start, np.inf), own.first_row))
 
     def table(self) -> pl.DataFrame:
         """As users get it: `FIELDS`, and the machine."""
@@ -141,18 +142,22 @@ class Episodes:
                 reason,
                 own.table["machine"][0],
                 int(own.history.machines[0]),
+                float(np.fmax(own.history.waits[0], 0)),
             )
 
     def _causes(self, own: Flagged, stretch: Stretch) -> tuple[list[str], str]:
         """The columns at fault, the first to go wrong first, and a sentence on the first few."""
         sensors = {self._column(strand.sensor).name: strand.sensor for strand in stretch.strands}
         onsets = [(s.first - stretch.first, self._column(s.sensor).name) for s in stretch.strands]
+        # A column's reason is that of its highest row, or of the last row of a silence.
         reasons: dict[str, str] = {}
-        alone = own.table.with_row_index("place").drop_nulls("reason")
-        for place, names, reason in alone.select("place", "columns", "reason").iter_rows():
-            if names and names[0] not in reasons:
-                reasons[names[0]] = reason
-                onsets += [(place, name) for name in names]
+        silent = np.nan_to_num(own.history.steady * np.isnan(own.history.values))
+        alone = own.table.with_row_index("place").with_columns(silent=silent.sum(0))
+        alone = alone.drop_nulls("reason").sort("silent", "score")
+        for place, names, reason in alone.select("place", "columns", "reason").rows():
+            onsets += [(place, name) for name in names]
+            reasons = {name: told for name, told in reasons.items() if name not in names}
+            reasons |= dict.fromkeys(names[:1], reason.partition(". ")[0] if names[1:] else reason)
         names = list(dict.fromkeys(name for _, name in sorted(onsets, key=itemgetter(0))))
         sentences = [
             story(self._sensors, self._column(sensors[name]), sensors[name], own.history)
@@ -162,7 +167,7 @@ class Episodes:
                 :MOST_STORIES
             ]
         ]
-        return names, ". ".join(sentences) or NONE
+        return names, ". ".join(dict.fromkeys(sentences)) or NONE
 
     def _column(self, sensor: int) -> Column:
         return self._columns[self._sensors.log.sensors[sensor]]

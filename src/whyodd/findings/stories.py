@@ -19,14 +19,18 @@ def story(check: Sensors, column: Column, sensor: int, history: History) -> str:
         return _of_row(check, column, sensor, history, longest)
 
     peak = int(history.blame[sensor].argmax())
-    rows = np.flatnonzero(np.isfinite(history.residuals[sensor] + history.changes[sensor]))
+    # Flags outlast a fault, until it has left the windows.
     blame = history.blame[sensor]
+    end = int(np.cumsum(blame.clip(max=np.median(blame)) - 0.6 * np.median(blame)).argmax()) + 1
+    rows = np.flatnonzero(
+        np.isfinite(history.residuals[sensor] + history.changes[sensor] + history.times)[:end]
+    )
     if len(rows) < LASTING or blame[peak] > blame.sum() / LASTING:  # a few rows are all of it
         return _of_row(check, column, sensor, history, peak)
 
     name, span = (
         column.name,
-        duration(np.nanmax(history.times) - np.nanmin(history.times), check.log.is_dated),
+        duration(np.ptp(history.times[rows]), check.log.is_dated),
     )
     values, changes, residuals = (
         array[sensor, rows].astype(float)

@@ -47,13 +47,16 @@ def split_run(history: History) -> list[Stretch]:
 
 def _strands(history: History) -> list[Strand]:
     found = []
-    sure = min(SURE, 0.7 * history.nats.max())  # the oddest sensor is named in any case
+    sure = min(SURE, 0.9 * history.nats.max())  # the oddest sensor is named in any case
     for nats, is_rough in (history.nats, False), (history.rough, True):
         for sensor in np.flatnonzero(nats.max(1) > sure).tolist():
             rows = np.flatnonzero(nats[sensor] > min(WRONG, sure))
             for part in np.split(rows, np.flatnonzero(np.diff(rows) > PAUSE) + 1):
-                if nats[sensor, part].max() > sure:
-                    found.append(Strand(sensor, int(part[0]), int(part[-1]), is_rough))
+                if len(clear := np.flatnonzero(nats[sensor, part] > sure)):
+                    # Of the rows before that, only an unbroken run is more than chance.
+                    lead = part[: clear[0] + 1]
+                    first = lead[lead[-1] - lead == np.arange(len(lead))[::-1]][0]
+                    found.append(Strand(sensor, int(first), int(part[-1]), is_rough))
     return sorted(found, key=lambda own: (own.first, -history.blame[own.sensor, own.first]))
 
 

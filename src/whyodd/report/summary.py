@@ -16,6 +16,7 @@ from whyodd.report.formula_charts import formula_view
 from whyodd.report.listing import Listing
 from whyodd.report.pool import Pool
 from whyodd.report.subspace_charts import Crowd
+from whyodd.report.timeline import summarise_log
 
 MOST_PATTERNS, MOST_SUBSPACES, MOST_COLUMNS = 100, 3, 2000
 CHART_BYTES = 3_000_000  # Plotly itself takes nearly half of the report's 10 MB
@@ -27,7 +28,7 @@ def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
     if ranking := survey.ranking:
         overview["roc"] = score_charts.roc({"ROC AUC": ranking})
         overview["precision"] = score_charts.precision_recall({"Average precision": ranking})
-    rows = _rows(listing)
+    rows, log = _rows(listing), summarise_log(survey, pool)
     columns = [column for column in model.schema.columns if column.kind is not Kind.IGNORED]
     dependencies = model.dependencies if model.method == "default" else None
     return {
@@ -47,6 +48,7 @@ def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
         "context": [column.name for column in listing.context],
         "place": "Line" if "line" in survey.findings.table else "Row",
         "rows": rows,
+        "log": log,
         "columns": columns[:MOST_COLUMNS],
         "column_count": len(columns),
         "ignored": len(model.schema.columns) - len(columns),
@@ -55,6 +57,7 @@ def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
         "data": {
             "charts": {name: pool.add(chart) for name, chart in overview.items()},
             "details": _details(survey, sample, pool),
+            "log": log and {key: log[key] for key in ("overview", "details", "worst")},
             "pool": pool.parts,
             "name": survey.table.name,
             "downloads": listing.downloads(),

@@ -23,6 +23,7 @@ from whyodd.checks.repeats import Repeats
 from whyodd.checks.row_autoencoder import Crowd, RowAutoencoder
 from whyodd.checks.rules import Rules
 from whyodd.checks.sensors import Sensors
+from whyodd.checks.silences import Silences
 from whyodd.checks.sizes import Sizes
 from whyodd.checks.typos import Stray, Typos, Vocabulary
 from whyodd.columns import Column, Kind, Schema
@@ -106,6 +107,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "encoding": (Encoding, "column level shared offset span importance"),
     # A log's checks, and what they are made of.
     "gaps": (Gaps, "log pace"),
+    "silences": (Silences, "log longest"),
     "sensors": (Sensors, "log watch"),
     "log": (Log, "time clock tick is_dated by sensors modes"),
     "watch": (Watch, "pace habits baseline views gauges alarm"),

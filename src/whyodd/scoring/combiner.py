@@ -15,7 +15,7 @@ from whyodd.checks.check import Evidence, Signal
 from whyodd.scoring.calibration import Calibration
 from whyodd.series.alarm import Scale, alarm_nats, decisive
 
-PEAK_MARGIN = 4.0  # times those peaks, since a log drifts on from the rows that were fitted
+PEAK_MARGIN = 8.0  # times those peaks, since a log drifts on from the rows that were fitted
 RANK_SHARE = 0.15  # of the false alarms. The signals share the rest
 RARITY_WEIGHT = 3.0  # of a logarithm of rarity, beside one of the distance
 CONFLICT_WEIGHTS = 0.02, 0.6  # of a nat: where conflicts are mild, and where they stand out

@@ -14,7 +14,7 @@ from whyodd.series.readings import Readings, Steps
 DAY = 86_400
 HARMONICS = 8  # of a day
 GAIN = 0.95  # a richer cycle must bring the held-out error down to this share
-WANDERING = 0.3  # see `_unrest`. A random walk has about 0.1, and plain noise 1
+WANDERING, WALKING = 0.3, 0.7  # see `_unrest`. A random walk has 0.1 as a rule, and plain noise 1
 
 
 class Habits(NamedTuple):
@@ -28,12 +28,9 @@ class Habits(NamedTuple):
     def fit(cls, steps: Steps, usual_wait: float, trusted: bool) -> Self:
         none = np.zeros(len(steps.changes), bool)
         residuals = Baseline.fit(steps, cls(none, none, usual_wait))[1]
-        # Of a fleet, the longest run of one machine.
-        residuals = residuals[:, max(steps.readings.by_machine(), key=len)]
-        wanders = _unrest(residuals) < WANDERING
-        if not trusted:  # a fault that lasts looks like wandering, but not all along
-            for half in np.array_split(residuals, 2, 1):
-                wanders &= _unrest(half) < 2 * WANDERING
+        runs = [residuals[:, rows] for rows in steps.readings.by_machine()]
+        votes = [_wanders(run, trusted) for run in runs]
+        wanders = np.average(votes, 0, [run.shape[1] for run in runs]) >= 0.5
         up, down = (steps.changes > 0).sum(1), (steps.changes < 0).sum(1)
         counts = np.maximum(up, down) > 50 * np.minimum(up, down) + 10
         return cls(wanders | counts, counts, usual_wait)
@@ -119,9 +116,21 @@ def _term_counts(readings: Readings, usual_wait: float) -> list[int]:
     return counts
 
 
-def _unrest(values: np.ndarray) -> np.ndarray:
-    """The share of each sensor's variance that shows within a 32nd of the rows."""
+def _wanders(values: np.ndarray, trusted: bool) -> np.ndarray:
+    """Whether the rows are too few to have seen a sensor's range."""
     lag = max(values.shape[1] // 32, 1)
+    unrest = _unrest(values, lag)
+    # Steps that add up, as a random walk's do, may have stayed near by luck.
+    adds_up = lag * _unrest(values, 1) < 2 * unrest
+    wanders = unrest < np.where(adds_up, WALKING, WANDERING)
+    if not trusted:  # a fault that lasts looks like wandering, but not all along
+        for half in np.array_split(values, 2, 1):
+            wanders &= _unrest(half, lag // 2 + 1) < WALKING
+    return wanders
+
+
+def _unrest(values: np.ndarray, lag: int) -> np.ndarray:
+    """The share of each sensor's variance that shows within `lag` rows."""
     near = mean_of_known(np.square(values[:, lag:] - values[:, :-lag])) / 2
     whole = mean_of_known(np.square(values - mean_of_known(values)))
     return np.divide(near, whole, out=np.ones_like(near), where=whole > 0)[:, 0]

@@ -23,11 +23,13 @@ def fit_watch(readings: Readings, pace: Pace, trusted: bool, rng: np.random.Gene
     steps = pace.unbroken(Steps.of(readings))
     habits = Habits.fit(steps, pace.usual, trusted)
     normal = np.ones(len(readings.times), bool) if trusted else _calmer_half(steps, habits)
+    normal = _of_every_sensor(normal, steps)
     watch = Watch.fit(steps.take(normal), pace, habits, rng)
     for _ in range(0 if trusted else WIDENINGS):
         is_alarm = Fleet(watch).follow(readings).alarms > 1
         # A fault begins some rows before its alarm.
         wider = _of_every_machine(~maximum_filter1d(is_alarm, 2 * QUICK + 1), readings)
+        wider = _of_every_sensor(wider, steps)
         if (wider != normal).mean() < 0.02:
             break
         normal = wider
@@ -50,6 +52,12 @@ def _calmer_half(steps: Steps, habits: Habits) -> np.ndarray:
             for block, own in zip(blocks(len(rows), count), unrest, strict=True):
                 normal[rows[block]] = own <= np.median(unrest)
     return normal
+
+
+def _of_every_sensor(normal: np.ndarray, steps: Steps) -> np.ndarray:
+    """A sensor that moved only in the other rows would have no scale."""
+    moves = np.abs(steps.changes) > 0
+    return normal | moves[~moves[:, normal].any(1)].any(0)
 
 
 def _of_every_machine(normal: np.ndarray, readings: Readings) -> np.ndarray:

@@ -50,6 +50,7 @@ class _Machine:
     def __init__(self, watch: Watch, name: np.integer) -> None:
         self.watch, self.level = watch, watch.baseline.level(name)
         self.rows, self.last_moved = 0, np.full((len(watch.habits.wanders), 1), np.nan)
+        self.was_blank = np.zeros_like(self.last_moved, bool)
         self.last: Readings | None = None
         self.past, self.lasting = Trail(max(LAGS) + 1), Trail(MEMORY)
         self.windows, self.latch = Trail(max(watch.gauges.lengths)), Latch(watch.alarm)
@@ -94,8 +95,13 @@ class _Machine:
         )
 
     def _steady(self, steps: Steps) -> np.ndarray:
-        times = steps.readings.times
-        moves = np.hstack([self.last_moved, np.where(steps.changes == 0, np.nan, times)])
+        times, is_blank = steps.readings.times, np.isnan(steps.readings.values)
+        was_blank = np.hstack([self.was_blank, is_blank[:, :-1]])
+        self.was_blank, is_same = (
+            is_blank[:, -1:].copy(),
+            (steps.changes == 0) | is_blank & was_blank,
+        )
+        moves = np.hstack([self.last_moved, np.where(is_same, np.nan, times)])
         moved = np.fmax.accumulate(moves, 1)
         self.last_moved = moved[:, -1:].copy()
         return (times - moved[:, 1:]).astype(np.float32)

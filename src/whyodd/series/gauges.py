@@ -77,6 +77,12 @@ class Gauges(NamedTuple):
         # Short windows say best which sensor it is.
         weights = 1 / lengths
         blame = np.einsum("l,lvsr->sr", weights / weights.sum() / 2, squares)
+        if QUICK in self.lengths:
+            # A long window counts only while the last rows bear it out.
+            at = self.lengths.index(QUICK)
+            sides = means[at:] > self.spreads.centre[at:]
+            most = squares[at] * (lengths[at + 1 :, None, None, None] / QUICK)
+            squares[at + 1 :] = np.minimum(squares[at + 1 :], most * (sides[1:] == sides[0]))
         return Departure(quick, broad, self.spreads.nats(squares), blame)
 
 

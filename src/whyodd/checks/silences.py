@@ -1,0 +1,57 @@
+"""A sensor that nearly always reads gives nothing, row after row."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.gaps import LEAST
+from whyodd.columns import Cells
+from whyodd.context.log import Log
+from whyodd.context.spans import duration
+from whyodd.context.usual import Usual
+from whyodd.series.pace import Pace
+from whyodd.series.readings import Readings
+
+MOST_BLANKS = 0.1  # the share of rows. A sensor with more is often off
+CHANCE = 1e-6  # that blanks strewn at random make a run that counts
+
+
+@dataclass(frozen=True, eq=False)
+class Silences(Check):
+    log: Log
+    longest: np.ndarray  # (sensors,) seconds from a first blank, beyond which it is a silence
+
+    @classmethod
+    def of(cls, log: Log, pace: Pace, readings: Readings) -> Self:
+        share = np.isnan(readings.values).mean(1)
+        rows = np.ceil(np.log(CHANCE) / np.log(share.clip(CHANCE**0.5, 0.5)))
+        return cls(log, np.where(share <= MOST_BLANKS, (rows - 1.5) * pace.usual, np.inf))
+
+    def assess(self, cells: Cells) -> Evidence:
+        history, nats = cells.context.history, np.zeros_like(cells.values)
+        assert history
+        is_silent = np.isnan(history.values) & (history.steady > self.longest[:, None])
+        for sensor in np.flatnonzero(is_silent.any(1)):
+            if cells.has(place := self.log.sensors[sensor]):
+                times = history.steady[sensor, is_silent[sensor]] / self.longest[sensor]
+                nats[place, is_silent[sensor]] = LEAST + np.log(times)
+        return broken_rule(nats)
+
+    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+        history, nats = cells.context.history, self.assess(cells).cells
+        assert history and nats is not None
+        found: list[Expectation | None] = []
+        for place, row in places.tolist():
+            steady = history.steady[:, row]
+            own = steady[self.log.sensors.index(place)]
+            # Those that fell silent together are one finding.
+            others = [p for p in np.compress(steady == own, self.log.sensors) if nats[p, row]]
+            others.remove(place)
+            who = f"{len(others)} other sensor{'s' * (len(others) > 1)}"
+            who = usual.columns[place].name + f" and {who}" * bool(others)
+            said = f"{who} gave no reading for {duration(own, self.log.is_dated)}"
+            given = tuple(map(int, others[:1]))
+            found.append(Expectation((), given, "a reading", kind="silence", statement=said))
+        return found
