@@ -198,7 +198,7 @@ def test_mend_applies_only_what_is_sure(scan, payments, rng, convert):
     payments["weight"] = rng.normal(70, 5, 3000).round(1)
     payments["amount"][2] *= -1  # a credit, for all that anyone knows
     scan(payments)
-    expected = scan.table
+    expected = pl.DataFrame(scan.table.to_dict(as_series=False))
     payments["town"][0] = payments["town"][0][:-1]
     payments["weight"][1] *= 1000
     assert only(scan(payments), [0, 1, 2])

@@ -187,7 +187,7 @@ def _groups(pair: Pair, tally: pl.DataFrame) -> Groups:
         )
     )
     # A group with several sizes of amount has no usual one.
-    groups = groups.filter(size - rows <= pl.max_horizontal(1, size * HABIT / 2))
+    groups = groups.filter(size - rows <= pl.max_horizontal((size / 5).clip(1, 2), size * HABIT))
     return Groups(pair, *(series.to_numpy() for series in groups.sort("key")))
 
 

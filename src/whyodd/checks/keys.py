@@ -150,8 +150,14 @@ def _expectation(rule: Dependency, group: int, cells: Cells, row: int) -> Expect
     if place < 0:
         return answer._replace(words="one and the same value")
     name = rule.names[place]
-    kind = "typo" if not column.is_number and is_garbled(typed, name.lower()) else answer.kind
-    return answer._replace(words=name, kind=kind, suggested=name, is_sure=agreeing >= COMMON_ROWS)
+    # A level that other rows have too is a word of its own, unless it is one key away.
+    is_level = column.is_category and cells.values[rule.pair.column, row] < len(column.levels)
+    is_typo = not column.is_number and is_garbled(typed, name.lower(), one_slip=is_level)
+    # Another number may be a discount, and many rows that differ may be right.
+    is_lone = not column.is_number and rule.rows[group] - agreeing <= 2
+    is_sure = bool(is_typo or (is_lone and agreeing >= COMMON_ROWS))
+    kind = "typo" if is_typo else answer.kind
+    return answer._replace(words=name, kind=kind, suggested=name, is_sure=is_sure)
 
 
 def _candidates(training: Training) -> list[Pair]:
@@ -201,8 +207,10 @@ def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> Dependen
         .filter(rows > 3, pl.col("usual") != 0)
         .with_columns(breaks=rows - pl.col("agreeing"))
     )
-    # One row may differ in any group, and a fifth of a larger one. More, and it has no usual value.
-    steady = groups.filter(pl.col("breaks") <= pl.max_horizontal(1, rows / 5))
+    # One row may differ in any group, a few in a small one, and a twentieth of a large one.
+    steady = groups.filter(
+        pl.col("breaks") <= pl.max_horizontal((rows / 5).clip(1, COMMON_ROWS), rows * HABIT / 2)
+    )
     covered, breaks = int(groups["rows"].sum()), int(groups["breaks"].sum())
     if covered < 10 * COMMON_ROWS or steady.is_empty():
         return None
@@ -222,26 +230,30 @@ def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> Dependen
     # Typos say nothing against a rule, so a column may have them in a few percent of its cells.
     share = np.sum(rule.broken(training.cells) >= 0) / before if before else 1
     unexplained = breaks * share * (1 - _share_of_typos(rule, training.cells))
+    # Nor do slips that are strewn over the groups as chance would have it, though a key that has
+    # two values now and then breaks its rule as often.
+    rate, sizes = breaks / covered, groups["rows"].to_numpy()
+    clumping = np.mean((groups["breaks"].to_numpy() - rate * sizes) ** 2 / sizes) / (rate or 1)
+    is_strewn = clumping < 1.3 and len(groups) > FEW_LEVELS and np.median(sizes) > COMMON_ROWS
     # The key must tell more than the column's commonest value does.
-    others = 1 - int(tally.group_by("value").agg(rows.sum())["rows"].to_numpy().max()) / int(
-        tally["rows"].sum()
-    )
-    if unexplained > (0 if training.trusted else min(SELDOM / 2, others / 3) * covered):
+    commonest = tally.group_by("value").agg(rows.sum())["rows"].to_numpy().max()
+    others = 1 - commonest / int(tally["rows"].sum())
+    most = max(min(SELDOM / 2, others / 3), is_strewn * others * HABIT / 2)
+    if unexplained > (0 if training.trusted else most * covered):
         return None
     return rule._replace(nats=counted_nats(unexplained, covered))
 
 
 def _within_budget(rules: list[Dependency], training: Training) -> tuple[Dependency, ...]:
     """Where many rules are each broken now and then, they are tendencies. The strictest stay."""
-    rules = sorted(rules, key=lambda rule: -rule.nats)
-    broken = [
-        (rule.broken(training.cells) >= 0) & (_share_of_typos(rule, training.cells) < 0.5)
-        for rule in rules
-    ]
-    shares = np.logical_or.accumulate(broken).mean(-1) if rules else np.zeros(0)
-    return tuple(
-        rules if shares.max(initial=0) <= SELDOM else rules[: int(np.sum(shares <= SELDOM / 10))]
-    )
+    rules, cells = sorted(rules, key=lambda rule: -rule.nats), training.cells
+    if not rules:
+        return ()
+    broken = [(rule.broken(cells) >= 0) & (_share_of_typos(rule, cells) < 0.5) for rule in rules]
+    shares = np.logical_or.accumulate(broken).mean(1)
+    if shares[-1] <= max(SELDOM / 2, 2 * np.mean(broken, 1).max()):
+        return tuple(rules)
+    return tuple(rules[: int(np.sum(shares <= SELDOM / 10))])
 
 
 def _exempt(rule: Dependency, training: Training) -> tuple[tuple[int, int], ...]:

@@ -107,7 +107,7 @@ def rule_nats(breaks: np.ndarray, rows: int, most: float) -> np.ndarray:
     once that a row has one, and once that the rule is only an accident.
     """
     ordered = np.sort(breaks)
-    first, last = (np.searchsorted(ordered, breaks * n, "right") for n in (1 / 3, 3))
+    first, last = (np.searchsorted(ordered, breaks * n, "right") for n in (1 / 4, 4))
     running = np.append(0, np.cumsum(np.minimum(ordered, rows)))
     holds = (breaks <= most) & (running[last] - running[first] <= most)
     return 2 * np.log(rows / np.clip(breaks, 0.25, rows)) * holds

@@ -133,10 +133,14 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
         .then(pl.col("ratio") >= 4)
         .otherwise(pl.col("ratio") >= 10)
     )
-    near = near.group_by("word", "rows", "key").agg(is_slip=is_slip.any() & (not training.trusted))
-    slips, others = near.filter("is_slip"), near.filter(~pl.col("is_slip"))
+    words = near.filter(is_slip & (not training.trusted))["word"].unique().implode()
+    proper = ~named.is_in(words).fill_null(False).to_numpy()
+    near = near.filter(proper[near["level"].to_numpy()]).unique("word")
+    slips, others = (
+        near.filter(pl.col("word").is_in(words)),
+        near.filter(~pl.col("word").is_in(words)),
+    )
 
-    proper = ~named.is_in(slips["word"].implode()).fill_null(False).to_numpy()
     crowding = (others["rows"] >= COMMON_ROWS).sum() / proper.sum()
     by_chance = crowding * (levels["rows"] < COMMON_ROWS).sum()
     if (

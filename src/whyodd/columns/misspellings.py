@@ -72,10 +72,10 @@ def is_mistyped(word: str, proper: str) -> bool:
     return not (typed + meant).isdigit() and not is_label
 
 
-def is_garbled(word: str, proper: str) -> bool:
+def is_garbled(word: str, proper: str, one_slip: bool = False) -> bool:
     """Whether `word` is `proper` with a few slips, given that other cells call for `proper`."""
     differs = {*word} ^ {*proper} or {*word}
-    is_close = OSA.distance(word, proper) <= max(len(proper) / 4, 1)
+    is_close = OSA.distance(word, proper) <= max(len(proper) / 4 * (not one_slip), 1)
     return is_close and not "".join(differs).isdigit() and len(word) > 1
 
 

@@ -66,6 +66,8 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
             answer = with_suggestion(column, answer, cells.typed(line)[row : row + 1])
             # Where a number and a level conflict, the number is the easier to get wrong.
             strength *= NEAR_TOP if column.is_category and answer.kind == "conflict" else 1
+            if answer.kind == "conflict" and not answer.ranges:  # another cell may tell more
+                strength *= NEAR_TOP
         faults.append(Fault(row, line, strength, answer))
     return faults
 

@@ -18,8 +18,8 @@ from whyodd.series.alarm import Scale, alarm_nats, decisive
 PEAK_MARGIN = 8.0  # times those peaks, since a log drifts on from the rows that were fitted
 RANK_SHARE = 0.15  # of the false alarms. The signals share the rest
 RARITY_WEIGHT = 3.0  # of a logarithm of rarity, beside one of the distance
-CONFLICT_WEIGHTS = 0.02, 0.6  # of a nat: where conflicts are mild, and where they stand out
-STANDOUT = 2.2  # nats at which the weight has doubled. It then rises fast
+CONFLICT_WEIGHTS = 0.02, 3  # of a nat: where conflicts are mild, and where they stand out
+STANDOUT = 8.2  # nats at which the weight is halfway between them
 CONVINCING = 2.8  # the score from which a signal says more about a row than its rank does
 
 
@@ -60,7 +60,7 @@ class Combiner:
             # A sum of nats has a tail of about scale 1, however mild the rows at hand are. A longer
             # one is the table's own, unless many rows clearly break its relations.
             own = Calibration.fit(signal.values, trusted, least_scale=0.85)
-            if not trusted and blend.conflict_weight < CONFLICT_WEIGHTS[1]:
+            if not trusted and blend.conflict_weight < 3 * CONFLICT_WEIGHTS[0]:
                 own = own.capped(Calibration.of_any_shape(signal.values))
             calibrations[signal.name] = own.at_share(signal.share)
         return cls(calibrations, blend)
@@ -74,7 +74,7 @@ class Combiner:
         if self.peaks:
             scores = alarm_nats(decisive(self.peaks(scores))) / np.log(10)
         # Of two rows that break a rule, the odder comes first.
-        return np.maximum(outright + (outright > 0) * np.log1p(scores) / 3, scores)
+        return np.maximum(outright + (outright > 0) * np.log1p(scores), scores)
 
     def for_log(self, evidence: Sequence[Evidence]) -> Self:
         """From the evidence on held-out blocks of time, oldest first."""
@@ -87,7 +87,7 @@ class Combiner:
         # A weak signal ranks rows worse than the blend does, so it fades out. A very strong one is
         # extrapolated, and there the rank has its say again.
         faded = chance * -np.expm1(-(np.minimum(chance / CONVINCING, 2) ** 12))
-        return np.maximum(rank, np.minimum(faded, 2.5 + 2 * rank + faded / 5))
+        return np.maximum(rank, np.minimum(faded, 2.6 + 3 * rank + faded / 6))
 
     def errors(self, evidence: Sequence[Evidence]) -> np.ndarray:
         """The method's own measure of each row, before it is calibrated."""
@@ -103,18 +103,20 @@ class Combiner:
 
 
 def _fit_blend(evidence: Sequence[Evidence], trusted: bool) -> Blend:
-    conflict = np.sort(_total(evidence, "conflict"))
-    usual, bulk = np.quantile(conflict, [0.8, 0.95]).tolist()
+    conflict, (least, most) = _total(evidence, "conflict"), CONFLICT_WEIGHTS
+    usual = float(np.quantile(conflict, 0.8))
     if trusted:
-        return Blend(usual, CONFLICT_WEIGHTS[0])
+        return Blend(usual, least)
     blend = Blend(usual, 0, float(np.quantile(_total(evidence, "rarity"), 0.9)) + 0.1)
-    # Every table has mild conflicts, which say little. Where the strongest stand out from the rest
-    # by much more than the farthest rows do, some rows really break the table's relations.
-    strongest = conflict[-max(len(conflict) // 100, 1) :].mean()
-    farthest = np.ptp(np.quantile(blend.oddness(evidence), [0.5, 0.99]))
-    standout = max(strongest - bulk - 0.75 * farthest, 0) / STANDOUT
-    least, most = CONFLICT_WEIGHTS
-    return blend._replace(conflict_weight=float(min(least * (1 + standout**6), most)))
+    # Every table has mild conflicts, and far rows have stronger ones. But where rows that look
+    # ordinary have conflicts that stand out, some really break the table's relations.
+    far = blend.oddness(evidence)
+    ordinary = np.sort(conflict[far <= np.quantile(far, 0.85)])
+    standout = ordinary[-max(len(ordinary) // 100, 1) :].mean() - np.quantile(ordinary, 0.8)
+    belief = float(1 - 1 / (1 + (standout / STANDOUT) ** 16))
+    return blend._replace(
+        usual_conflict=usual * (1 - belief), conflict_weight=least + most * belief
+    )
 
 
 def _total(evidence: Sequence[Evidence], field: str) -> np.ndarray:
