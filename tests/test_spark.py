@@ -109,18 +109,18 @@ def test_spark_connect(table, tmp_path):
         session = pyspark.sql.SparkSession.builder.remote("local[1]").getOrCreate()
         frame = session.createDataFrame(pyarrow.parquet.read_table("staff.parquet"))
         found = whyodd.spark.explain(whyodd.spark.fit(whyodd.Detector(), frame), frame)
-        print(type(found).__module__, [row.row for row in found.filter("flagged").collect()])
+        print(type(found).__module__, [row.row for row in found.filter("flagged").collect()], flush=True)
+        session.stop()
     """
     pytest.importorskip("grpc_status")
     local = {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        cwd=tmp_path,
-        env=os.environ | local,
-        capture_output=True,
-        text=True,
-    )
-    assert done.stdout.strip().endswith("pyspark.sql.connect.dataframe [239]"), done.stderr[-2000:]
+    # To a file, since the server that it starts would hold a pipe open.
+    with (tmp_path / "log").open("w") as log:
+        command = [sys.executable, "-c", script]
+        subprocess.run(
+            command, cwd=tmp_path, env=os.environ | local, stdout=log, stderr=log, timeout=200
+        )
+    assert "pyspark.sql.connect.dataframe [239]" in (tmp_path / "log").read_text()
 
 
 def test_a_fleet_is_scored_by_machine_as_in_a_local_run(session):
@@ -133,3 +133,12 @@ def test_a_fleet_is_scored_by_machine_as_in_a_local_run(session):
     local = detector.explain(fleet)
     assert local["flagged"].any()
     assert_frame_equal(pl.DataFrame(found.toArrow()), local, abs_tol=1e-2)
+
+
+def test_repeats_are_found_across_partitions(session, table):
+    from whyodd import spark
+
+    twice = pl.concat([table, table[3]])
+    frame = session.createDataFrame(twice.rows(), twice.columns)
+    found = pl.DataFrame(spark.explain(Detector().fit(twice), frame).toArrow())
+    assert found.filter(row=240)["reason"].item() == "the row repeats row 3"

@@ -12,7 +12,7 @@ COMMUTES = {"walk": (0.5, 3), "bicycle": (2, 12), "train": (15, 60)}  # in km
 
 
 def staff(seed: int) -> pl.DataFrame:
-    """Employees, with a child among them and eight rows that are odd in no one column."""
+    """Employees, with a child, a typo, a repeat, and eight rows that are odd in no one column."""
     rng = np.random.default_rng([seed, 1])
     table = employees(ROWS, random_state=seed)
     abroad, walkers, overbilled = np.split(rng.choice(ROWS - 1, 8, replace=False), [2, 5])
@@ -30,7 +30,7 @@ def staff(seed: int) -> pl.DataFrame:
     bill[overbilled] *= 1.8
 
     planted = np.isin(np.arange(ROWS), [*abroad, *walkers, *overbilled])
-    return table.select(
+    table = table.select(
         pl.Series("employee", [f"E{1001 + row}" for row in range(ROWS)]),
         pl.exclude(LABEL),
         pl.Series("country", country, pl.String),
@@ -41,3 +41,12 @@ def staff(seed: int) -> pl.DataFrame:
         pl.Series("hotel_bill", [f"${amount:,.0f}" for amount in bill]),
         pl.col(LABEL) | pl.Series(planted),
     )
+    first, again, mistyped = np.setdiff1d(np.arange(ROWS), np.flatnonzero(planted))[
+        [311, 1204, 77]
+    ].tolist()
+    for name in table.columns[1:]:
+        table[again, name] = table[first, name]
+    job = table[mistyped, "job"]
+    table[mistyped, "job"] = job[:4] + job[5] + job[4] + job[6:]
+    table[again, LABEL] = table[mistyped, LABEL] = True
+    return table
