@@ -32,6 +32,8 @@ CELLS: dict[str, Any] = {
     "is_sure": pl.Boolean,  # whether `suggested` may be applied unseen
     "cause": pl.String,  # what rows share that are odd for one cause; null if no other could
 }
+_TOLD: dict[str, Any] = {"row": pl.Int64, "columns": NAMES, "reason": pl.String}
+_NOTHING_TOLD = pl.DataFrame(schema=_TOLD), pl.DataFrame(schema=CELLS)
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,14 @@ def tabulate(
     scores, cell_scores, frame = assessment.scores, assessment.cell_scores, assessment.cells.text
     asked = all_rows | (scores > min(threshold, NEAR_MISS))
     rows = np.flatnonzero(asked)
-    explained = assessment.take(rows)
-    owners = next((check.owners() for check in assessment.checks if isinstance(check, Keys)), {})
-    told, odd_cells = (
-        part.with_columns(row=pl.Series(rows, dtype=pl.Int64).gather(part["row"]))
-        for part in _tell(schema, explained.cells, find_faults(explained, usual), owners)
-    )
+    told, odd_cells = (part.clone() for part in _NOTHING_TOLD)
+    if len(rows):
+        explained, checks = assessment.take(rows), assessment.checks
+        owners = next((check.owners() for check in checks if isinstance(check, Keys)), {})
+        told, odd_cells = (
+            part.with_columns(row=pl.Series(rows, dtype=pl.Int64).gather(part["row"]))
+            for part in _tell(schema, explained.cells, find_faults(explained, usual), owners)
+        )
 
     names = pl.Series([column.name for column in schema.judged])
     oddest = pl.DataFrame({"name": names.gather(cell_scores.argmax(0)), "any": cell_scores.any(0)})
@@ -142,8 +146,7 @@ def _tell(
                 if fault is group.faults[0]:
                     sentences.append(reasons.sentence(fault, *parts))
         told.append((row, list(dict.fromkeys(named)), ". ".join(sentences)))
-    fields: dict[str, Any] = {"row": pl.Int64, "columns": NAMES, "reason": pl.String}
-    return pl.DataFrame(told, fields, orient="row"), pl.DataFrame(odd_cells, CELLS, orient="row")
+    return pl.DataFrame(told, _TOLD, orient="row"), pl.DataFrame(odd_cells, CELLS, orient="row")
 
 
 def _cause(

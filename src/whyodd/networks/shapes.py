@@ -1,6 +1,8 @@
 """JAX compiles once for each shape, so arrays are padded to a few sizes and scored in chunks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -11,6 +13,19 @@ import numpy as np
 CHUNK_CELLS = 16_384  # a chunk's hidden layers then stay in the processor's cache
 CHUNK_ROWS = (16, 1024)
 CHUNKS_A_CALL = 16
+FEW_ROWS = 4
+
+_is_prompt = ContextVar("is_prompt", default=False)
+
+
+@contextmanager
+def promptly() -> Iterator[None]:
+    """Gives a few rows a small program of their own, which is worth compiling for many calls."""
+    token = _is_prompt.set(True)
+    try:
+        yield
+    finally:
+        _is_prompt.reset(token)
 
 
 def padded_size(size: int, per_doubling: int = 1) -> int:
@@ -42,6 +57,7 @@ def in_chunks(
     """
     rows = array.shape[-1]
     size = int(np.clip(CHUNK_CELLS // padded_size(int(np.prod(array.shape[:-1]))), *CHUNK_ROWS))
+    size = FEW_ROWS if _is_prompt.get() and rows <= FEW_ROWS * CHUNKS_A_CALL else size
     results = []
     with jax.default_matmul_precision("highest"):  # a GPU would otherwise round to 10 bits
         for start in range(0, max(rows, 1), size * CHUNKS_A_CALL):

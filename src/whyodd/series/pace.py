@@ -20,7 +20,9 @@ class Pace(NamedTuple):
         if not len(waits):
             return cls(1.0, float(np.finfo(np.float32).max))
         habit = waits[-min(4 + len(waits) // 2000, len(waits) // 2 + 1)]
-        return cls(float(np.median(waits)), MARGIN * float(habit))
+        usual = float(np.median(waits))
+        # Where waits are uneven, the next longest is hard to foresee.
+        return cls(usual, float(MARGIN * habit * np.clip(np.sqrt(habit / usual), 1, 2)))
 
     def is_broken(self, waits: np.ndarray) -> np.ndarray:
         return (waits > self.longest) | (waits < -self.usual)
