@@ -1,6 +1,5 @@
 """From departures to an alarm level: 0 for a usual row, and 1 where one in 1,000 is flagged."""
 
-from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -61,10 +60,9 @@ class Latch:
         raises = np.maximum(alarm.broad(departure.quick / unrest), narrow)
         holds = np.append(self._holds, np.maximum(alarm.broad(departure.broad / unrest), narrow))
         ceilings = sliding_window_view(holds, DWELL).max(1)
-        bounds = zip(raises.tolist(), ceilings.tolist(), strict=True)
-        levels = list(accumulate(bounds, _held, initial=self._level))
-        self._level, self._holds = levels[-1], holds[len(raises) :]
-        return np.array(levels[1:])
+        levels = _held(self._level, raises, np.maximum(ceilings, raises))
+        self._level, self._holds = float(levels[-1]), holds[len(raises) :]
+        return levels
 
 
 def alarm_nats(levels: np.ndarray) -> np.ndarray:
@@ -77,8 +75,17 @@ def decisive(levels: np.ndarray) -> np.ndarray:
     return 1 + np.minimum(4 * (levels - 1), 0.3 * (levels - 1))
 
 
-def _held(level: float, bounds: tuple[float, float]) -> float:
-    return max(bounds[0], min(level, bounds[1]))
+def _held(level: float, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """Each level is the one before, clipped. Two clips make one, so this takes few passes.
+
+    >>> _held(0, np.array([5, 1, 1, 1]), np.array([5, 9, 3, 9]))
+    array([5, 5, 3, 3])
+    """
+    bounds, step = np.stack([lows, highs]), 1
+    while step < len(lows):
+        bounds[:, step:] = bounds[:, :-step].clip(*bounds[:, step:])
+        step *= 2
+    return np.clip(level, *bounds)
 
 
 def _unrest(departures: np.ndarray, trail: Trail) -> np.ndarray:

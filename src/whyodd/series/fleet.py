@@ -10,8 +10,9 @@ from whyodd.series.readings import Readings, Steps
 from whyodd.series.trail import Sums, Trail
 from whyodd.series.views import LAGS, View
 from whyodd.series.watch import Watch
+from whyodd.threads import one_blas_thread
 
-CHUNK_CELLS = 40_000  # a chunk's windows then stay in the processor's cache
+CHUNK_CELLS = 20_000  # a chunk's windows then stay in the processor's cache
 MEMORY = 1024  # rows
 SETTLED = MEMORY // 4  # the oldest rows in memory, whose mean is a level that has lasted
 
@@ -36,7 +37,8 @@ class Fleet:
                 self._machines[int(name)] = _Machine(self._watch, name)
             own = readings if len(runs) == 1 else readings.take(rows)
             pieces = (own.take(slice(at, at + size)) for at in range(0, len(rows), size))
-            parts += map(self._machines[int(name)].follow, pieces)
+            with one_blas_thread():
+                parts += map(self._machines[int(name)].follow, pieces)
         history = History.join(parts)
         return history if len(runs) == 1 else history.take(np.argsort(np.concatenate(runs)))
 

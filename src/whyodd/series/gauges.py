@@ -90,5 +90,5 @@ def _means(views: np.ndarray, lengths: tuple[int, ...], trail: Trail) -> tuple[n
     """(lengths, views, sensors, rows), and the running sums of the levels."""
     sums = trail.extend(views.clip(-CLIP, CLIP))
     means = np.stack([views, *map(sums.mean, lengths[1:])])
-    means[:, View.ROUGHNESS] = np.log1p(means[:, View.ROUGHNESS].clip(-1) / (1 + STILL))
+    means[:, View.ROUGHNESS] = np.log(1 + means[:, View.ROUGHNESS].clip(-1) / np.float32(1 + STILL))
     return means, Sums(sums.totals[View.LEVEL], sums.reach)

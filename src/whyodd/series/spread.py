@@ -59,7 +59,7 @@ class Spread(NamedTuple):
 
     def nats(self, squares: np.ndarray) -> np.ndarray:
         """By Student's t, so that a slow sensor, of which the fit saw little, says little."""
-        return np.log1p(squares / self.freedom) * (self.freedom / 2)
+        return np.log(1 + squares / self.freedom) * (self.freedom / 2)
 
 
 def filled(values: np.ndarray, whitening: np.ndarray) -> np.ndarray:
