@@ -85,3 +85,15 @@ def test_each_machine_has_its_own_level_and_a_new_one_gets_a_score(spoil):
         table = spoil(table, "vibration", first, first + 400, change)
     episodes = detector.episodes(table).filter(pl.col("rows") > 3)
     assert episodes["machine"].to_list() == ["pump 2", "pump 4"]
+
+
+def test_the_other_checks_still_apply(clean, rng, spoil):
+    line = rng.choice(["east", "west"], 4032)
+    table = clean.with_columns(
+        line=line, speed=np.where(line == "east", 40, 70) + rng.normal(0, 2, 4032).round(1)
+    )
+    detector = Detector().fit(table.head(2880))
+    table = spoil(table, "line", 3000, 3000, pl.lit("west" if line[3000] == "east" else "east"))
+    table = spoil(table, "line", 3200, 3200, pl.lit("north"))
+    table = pl.concat([table.head(3401), table.slice(3400)])
+    assert detector.episodes(table)["first_row"].to_list() == [3000, 3200, 3401]

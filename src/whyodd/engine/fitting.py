@@ -72,7 +72,7 @@ def fit(
     combiner = Combiner.fit(evidence, options.trusted)
     if log:
         combiner, checks = (
-            combiner.for_log(evidence),
+            replace(combiner, in_log=True),
             (log.gaps, log.silences, *checks, log.sensors),
         )
     flagged = combiner(evidence) > threshold

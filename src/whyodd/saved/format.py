@@ -121,7 +121,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "alarm": (Alarm, "typical broad narrow"),
     "scale": (Scale, "usual reach"),
     # From their evidence to a score.
-    "combiner": (Combiner, "calibrations blend peaks"),
+    "combiner": (Combiner, "calibrations blend in_log"),
     "calibration": (Calibration, "signals log_odds scale"),
     "blend": (Blend, "usual_conflict conflict_weight usual_rarity"),
     # What verdicts have taught it.

@@ -6,16 +6,17 @@ ranking may spend only a part of the false alarms, and it takes a signal to lift
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from whyodd.checks.check import Evidence, Signal
 from whyodd.scoring.calibration import Calibration
-from whyodd.series.alarm import Scale, alarm_nats, decisive
+from whyodd.series.alarm import alarm_nats, decisive
 
-PEAK_MARGIN = 8.0  # times those peaks, since a log drifts on from the rows that were fitted
+# A log drifts on from the rows that were fitted. So a row alone must score this much to be flagged:
+IN_LOG = 5.0, 9.0  # by a signal that was calibrated on blocks of time, and by any other
 RANK_SHARE = 0.15  # of the false alarms. The signals share the rest
 RARITY_WEIGHT = 3.0  # of a logarithm of rarity, beside one of the distance
 CONFLICT_WEIGHTS = 0.02, 3  # of a nat: where conflicts are mild, and where they stand out
@@ -41,7 +42,7 @@ class Blend(NamedTuple):
 class Combiner:
     calibrations: Mapping[str, Calibration]  # by signal, and "rank" for the blend
     blend: Blend | None = None  # a published method has none
-    peaks: Scale | None = None  # in a log: how high the rows of a block of time usually score
+    in_log: bool = False
 
     @classmethod
     def fit(cls, evidence: Sequence[Evidence], trusted: bool) -> Self:
@@ -70,15 +71,12 @@ class Combiner:
         outright = np.max([self._score(signal) for signal in signals if signal.share == 1], 0)
         if self.blend is None:
             return outright
+        if self.in_log:
+            levels = [self._score(own) / IN_LOG[own.tests > 0] for own in signals if own.share < 1]
+            return np.maximum(outright, alarm_nats(decisive(np.max(levels, 0))) / np.log(10))
         scores = self._by_chance(evidence)
-        if self.peaks:
-            scores = alarm_nats(decisive(self.peaks(scores))) / np.log(10)
         # Of two rows that break a rule, the odder comes first.
         return np.maximum(outright + (outright > 0) * np.log1p(scores), scores)
-
-    def for_log(self, evidence: Sequence[Evidence]) -> Self:
-        """From the evidence on held-out blocks of time, oldest first."""
-        return replace(self, peaks=Scale.fit(self._by_chance(evidence), PEAK_MARGIN, least=1))
 
     def _by_chance(self, evidence: Sequence[Evidence]) -> np.ndarray:
         assert self.blend
