@@ -109,7 +109,8 @@ def test_spark_connect(table, tmp_path):
         session = pyspark.sql.SparkSession.builder.remote("local[1]").getOrCreate()
         frame = session.createDataFrame(pyarrow.parquet.read_table("staff.parquet"))
         found = whyodd.spark.explain(whyodd.spark.fit(whyodd.Detector(), frame), frame)
-        print(type(found).__module__, [row.row for row in found.filter("flagged").collect()], flush=True)
+        rows = [row.row for row in found.filter("flagged").collect()]
+        print(type(found).__module__, rows, flush=True)
         session.stop()
     """
     pytest.importorskip("grpc_status")

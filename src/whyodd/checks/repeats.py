@@ -23,7 +23,7 @@ HABIT_NOTE = "{:.2g}% of rows repeat an earlier one. That is taken as this table
 @dataclass(frozen=True, eq=False)
 class Repeats(Check):
     signatures: tuple[Signature, ...]  # the widest first
-    columns: tuple[int, ...]  # the one to blame for each: its first
+    columns: tuple[int, ...]  # the one to name for each: the id, or else its first
     nats: tuple[float, ...]
     most: float  # the share of rows past which repeats are a habit
 
@@ -51,7 +51,7 @@ class Repeats(Check):
                 training.notes.append(HABIT_NOTE.format(100 * repeats / len(text)))
                 return None
         places = {column.name: place for place, column in enumerate(judged)}
-        columns = tuple(places[signature[0]] for signature in kept)
+        columns = tuple(places[training.schema.id or signature[0]] for signature in kept)
         return cls(tuple(kept), columns, tuple(kept.values()), most) if kept else None
 
     def is_habit(self, repeated: Repeated, rows: int) -> bool:

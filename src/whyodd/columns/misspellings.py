@@ -1,7 +1,6 @@
 """Which words are slips for which. No pair of words is compared unless they nearly agree."""
 
 import re
-from bisect import bisect_left
 from functools import cached_property
 
 import polars as pl
@@ -28,25 +27,28 @@ class Speller:
             for word, proper, level in near.select("word", "proper", "level").rows()
             if is_mistyped(word, proper)
         ]
-        pairs += [(word, level) for word in words for level in self._completions(word)]
         found = pl.DataFrame(pairs, {"word": pl.String, "level": pl.Int64}, orient="row")
-        return found.unique().sort("level", "word")
+        return pl.concat([found, self._completions(words)]).unique().sort("level", "word")
 
-    def _completions(self, word: str) -> list[int]:
-        """The word that this is the start of, if it breaks off in the middle of some letters."""
-        start = bisect_left(self._in_order, (word + "\0",))
-        whole = [pair for pair in self._in_order[start : start + 2] if pair[0].startswith(word)]
-        if len(whole) != 1 or len(word) < max(SHORTEST, len(whole[0][0]) / 3):
-            return []
-        return [whole[0][1]] * whole[0][0][len(word) - 1 : len(word) + 1].isalpha()
+    def _completions(self, words: pl.Series) -> pl.DataFrame:
+        """Each word that starts just one known word, and breaks off amid its letters."""
+        following = self._in_order["proper"].search_sorted(words, "right")
+        known = pl.concat([self._in_order, self._in_order.clear(2)])
+        frame = known[following].with_columns(word=words, second=known["proper"][following + 1])
+        word, whole, size = pl.col("word"), pl.col("proper"), pl.col("word").str.len_chars()
+        return frame.filter(
+            whole.str.starts_with(word) & ~pl.col("second").str.starts_with(word).fill_null(False),
+            size >= pl.max_horizontal(SHORTEST, whole.str.len_chars() / 3),
+            whole.str.slice(size - 1, 2).str.contains(r"^\p{L}{2}$"),
+        ).select("word", pl.col("level").cast(pl.Int64))
 
     @cached_property
     def _index(self) -> pl.DataFrame:
         return _variants(self._words.filter(pl.col("proper").str.len_chars() >= SHORTEST), "proper")
 
     @cached_property
-    def _in_order(self) -> list[tuple[str, int]]:
-        return sorted(self._words.select("proper", "level").rows())
+    def _in_order(self) -> pl.DataFrame:
+        return self._words.sort("proper")
 
 
 def is_mistyped(word: str, proper: str) -> bool:

@@ -17,6 +17,7 @@ from whyodd.findings.patterns import subspaces
 from whyodd.scoring.assessment import Assessment
 
 NEAR_MISS = 1.5  # a row with this score gets a reason too
+REPEATED = "repeated rows"
 NAMES = pl.List(pl.String)
 RESERVED = ("row", "line", "score", "flagged", "columns", "reason")
 CELLS: dict[str, Any] = {
@@ -131,6 +132,8 @@ def _tell(
         for group in subspaces(by_row[row]):
             named += [columns[place].name for place in group.columns]
             subspace = [columns[place].name for place in sorted(group.columns)]
+            if (lead := group.faults[0].expected) and lead.kind == "repeat":
+                subspace = [REPEATED]  # it is no fault of any one column
             for fault in group.faults:
                 column, own = columns[fault.column], fault.expected or Expectation(kind="unusual")
                 value = float(cells.values[fault.column, row]) if column.is_used else np.nan

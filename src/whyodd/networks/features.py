@@ -82,6 +82,8 @@ def _curve(values: np.ndarray) -> tuple[np.ndarray, float, float, float]:
     Ranks spread out a skewed column's bulk, and z-scores keep its extremes extreme.
     Returns the ramps, the slope, the feature's weight and about its mean.
     """
+    thinned = values[:: len(values) // 5000 + 1]
+    values = thinned if thinned[0] < thinned[-1] else values
     distinct, counts = np.unique(values, return_counts=True)
     scores = ndtri((np.cumsum(counts) - counts / 2) / len(values))
     scores /= np.sqrt(np.cov(scores, fweights=counts, ddof=0))

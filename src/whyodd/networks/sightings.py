@@ -9,9 +9,12 @@ def sightings(wiring: Wiring, values: np.ndarray) -> np.ndarray:
     """A sorted code for each bin of a column beside each bin of a parent that the rows have."""
     slots, places = np.nonzero(wiring.parent_mask)
     pairs = set(zip(wiring.slots.column[slots], wiring.parent_columns[slots, places], strict=True))
-    bins = {column: _bins(wiring, column, values[column]) for pair in pairs for column in pair}
-    codes = [np.unique(_codes(one, other, bins[one], bins[other])) for one, other in pairs]
-    return np.unique(np.concatenate(codes))
+    bins = {own: _bins(wiring, own, values[own]) for own in set().union(*pairs)}
+    codes = []
+    for one, other in pairs:
+        together = np.flatnonzero(np.bincount(bins[one] << 8 | bins[other]))
+        codes.append(_codes(one, other, together >> 8, together & 255))
+    return np.sort(np.concatenate(codes))
 
 
 def were_seen(
