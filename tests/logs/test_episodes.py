@@ -39,7 +39,7 @@ def test_a_new_level_is_one_episode_and_hides_no_later_fault(watcher, clean, spo
     table = spoil(table, "room", 2500, 2500, pl.col("room") + 1)  # while the level is still odd
     table = spoil(table, "vibration", 3600, 3700, VIBRATION + 1)  # once it counts as normal
     level, jump, bias = spans(watcher.episodes(table))
-    assert level[0] == 2000 and 2500 < level[1] < 3100
+    assert level[0] == 2000 and 2500 < level[1] < 2900
     assert (jump[0], jump[2]) == (2500, "room")
     assert 3600 <= bias[0] < 3620 and bias[2] == "vibration"
 

@@ -40,3 +40,10 @@ def test_a_report_keeps_a_sensors_name_as_text(faulty, tmp_path):
     whyodd.write_report(whyodd.Detector().fit(table), table, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert "&lt;img src=x&gt; stayed at 3.01" in page and "<img src=x>" not in page
+
+
+def test_a_running_number_may_be_the_time(faulty):
+    table = faulty.slice(2000, 1200).select("vibration", cycle=pl.int_range(1200))
+    episodes = whyodd.Detector(time="cycle").fit(table).episodes(table)
+    assert episodes["start"].item() == episodes["first_row"].item()
+    assert "stayed at 3.01 for 95 counts" in episodes["reason"].item()

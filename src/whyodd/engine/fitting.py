@@ -16,7 +16,7 @@ from whyodd.context.census import Census
 from whyodd.context.drift import find_growth, with_strays_judged
 from whyodd.context.tallies import Tallies
 from whyodd.context.usual import Usual
-from whyodd.engine.logs import fit_log
+from whyodd.engine.logs import fit_log, infer_schema
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.options import Options
 from whyodd.engine.tables import Rows, Slice
@@ -40,7 +40,7 @@ def fit(
     """`sample` is the table's for this seed, if the caller has drawn it already."""
     threshold, seed = threshold_of(options.false_alarms), seed_of(options.random_state)
     frame = (sample or table.sample(seed)).frame
-    inferred = Schema.infer(frame, options.hints)
+    inferred = infer_schema(frame, options)
     cells = inferred.parse(frame)
     schema, unrelated = find_growth(inferred, cells)
     schema, census, cells = _counted(

@@ -5,11 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from whyodd.checks.gaps import Gaps
 from whyodd.checks.sensors import Sensors
 from whyodd.checks.silences import Silences
-from whyodd.columns import Cells, Schema
+from whyodd.columns import Cells, Kind, Schema
 from whyodd.context.log import Log
 from whyodd.context.log_detection import find_log, follows
 from whyodd.engine.options import Options
@@ -45,6 +46,15 @@ class LogChecks(NamedTuple):
         is_held_out = np.arange(len(order)) * 2 * FOLDS // len(order) % 3 == 1
         learned = cells.take(rng.permutation(order[~is_held_out]))
         return cells, learned, cells.take(order[is_held_out])
+
+
+def infer_schema(frame: pl.DataFrame, options: Options) -> Schema:
+    """A running number would be an id, unless the user says that it is the time."""
+    schema, hints, time = Schema.infer(frame, options.hints), options.hints, options.time
+    is_id = any(own.name == time != hints.id and own.kind is Kind.ID for own in schema.columns)
+    if is_id and frame[str(time)].cast(pl.Float64, strict=False).count():
+        return Schema.infer(frame, replace(hints, numeric=(*hints.numeric, str(time))))
+    return schema
 
 
 def fit_log(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whyodd.columns.history import History
+from whyodd.series.views import View
 
 WRONG, SURE = 8.0, 12.0  # nats at which a strand goes on, and that it must reach
 PAUSE = 64  # rows in which a strand may seem well
@@ -48,7 +49,10 @@ def split_run(history: History) -> list[Stretch]:
 def _strands(history: History) -> list[Strand]:
     found = []
     sure = min(SURE, 0.9 * history.nats.max())  # the oddest sensor is named in any case
-    for nats, is_rough in (history.nats, False), (history.rough, True):
+    # A sensor that is far off skews the forecasts of the others.
+    is_echo = (history.view == View.MISS) & (history.nats < history.nats.max(0) / 2)
+    is_echo &= history.length > 1
+    for nats, is_rough in (history.nats * ~is_echo, False), (history.rough, True):
         for sensor in np.flatnonzero(nats.max(1) > sure).tolist():
             rows = np.flatnonzero(nats[sensor] > min(WRONG, sure))
             for part in np.split(rows, np.flatnonzero(np.diff(rows) > PAUSE) + 1):

@@ -10,9 +10,10 @@ from whyodd.series.trail import Trail
 
 BLOCK = 64  # rows
 PEAKS = 0.75  # the quantile of the blocks' peaks that is taken. The rest may hold faults
-BROAD, NARROW = 2.2, 2.2  # times that peak, at which the level is 1
-DWELL = 4  # rows for which the departure must be lower, before an alarm falls
+BROAD, NARROW = 2.25, 2.2  # times that peak, at which the level is 1
+DWELL = 6  # rows for which the departure must be lower, before an alarm falls
 RECENT = 512  # rows
+MOST_UNREST = 1.5
 
 
 class Scale(NamedTuple):
@@ -89,6 +90,6 @@ def _held(level: float, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
 
 
 def _unrest(departures: np.ndarray, trail: Trail) -> np.ndarray:
-    """A machine that has been unsettled for long must do more to raise an alarm."""
+    """A machine that has been unsettled for long must do somewhat more to raise an alarm."""
     recent = trail.extend(np.log(departures + 1e-3)).mean(RECENT)
-    return np.exp(recent.clip(0) / 2)
+    return np.exp(recent / 2 - 0.1).clip(1, MOST_UNREST)

@@ -13,8 +13,8 @@ from whyodd.series.watch import Watch
 from whyodd.threads import one_blas_thread
 
 CHUNK_CELLS = 20_000  # a chunk's windows then stay in the processor's cache
-MEMORY = 1024  # rows
-SETTLED = MEMORY // 4  # the oldest rows in memory, whose mean is a level that has lasted
+MEMORY = 800  # rows
+SETTLED = 128  # the oldest rows in memory, whose mean is a level that has lasted
 
 
 class Fleet:

@@ -69,8 +69,9 @@ class Gauges(NamedTuple):
         self, means: np.ndarray, distances: np.ndarray, errors: list[np.ndarray]
     ) -> Departure:
         lengths = np.array(self.lengths, np.float32)
-        soft = np.vstack([*distances, *errors]) ** SOFT
-        spans = np.append(lengths.repeat(len(View)), lengths[1:])
+        # An autoencoder counts twice, beside the three views of its length.
+        soft = np.vstack([*distances, *errors, *errors]) ** SOFT
+        spans = np.append(lengths.repeat(len(View)), np.tile(lengths[1:], 2))
         quick = soft[spans <= QUICK].mean(0) ** (1 / SOFT)
         broad = np.average(soft, 0, spans**0.25) ** (1 / SOFT)
         squares = self.spreads.squares(means)

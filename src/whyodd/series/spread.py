@@ -6,7 +6,7 @@ import numpy as np
 
 from whyodd.series.blocks import block_means, blocks, zeroed
 
-FLOOR = 0.03  # of a row's variance. It bounds what an exact relation can claim
+FLOOR = 0.06  # of a row's variance. It bounds what an exact relation can claim
 SHRINKAGE = 2.0  # windows for each sensor, at which the correlations count half
 SLOW_BLOCKS = 8
 
