@@ -97,3 +97,10 @@ def test_the_other_checks_still_apply(clean, rng, spoil):
     table = spoil(table, "line", 3200, 3200, pl.lit("north"))
     table = pl.concat([table.head(3401), table.slice(3400)])
     assert detector.episodes(table)["first_row"].to_list() == [3000, 3200, 3401]
+
+
+def test_a_fault_that_comes_back_is_no_new_level(watcher, clean, spoil):
+    table = spoil(clean, "vibration", 3000, 3200, VIBRATION + 1)
+    table = spoil(table, "vibration", 3740, 3900, VIBRATION + 1)
+    _, (first, last, _) = spans(watcher.episodes(table))
+    assert first < 3745 and last >= 3900

@@ -50,8 +50,8 @@ def _strands(history: History) -> list[Strand]:
     found = []
     sure = min(SURE, 0.9 * history.nats.max())  # the oddest sensor is named in any case
     # A sensor that is far off skews the forecasts of the others.
-    is_echo = (history.view == View.MISS) & (history.nats < history.nats.max(0) / 2)
-    is_echo &= history.length > 1
+    peaks = history.nats.max(1, keepdims=True)
+    is_echo = (history.view == View.MISS) & (history.length > 1) & (peaks < peaks.max() / 2)
     for nats, is_rough in (history.nats * ~is_echo, False), (history.rough, True):
         for sensor in np.flatnonzero(nats.max(1) > sure).tolist():
             rows = np.flatnonzero(nats[sensor] > min(WRONG, sure))

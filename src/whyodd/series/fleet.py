@@ -116,9 +116,10 @@ class _Machine:
 
 def _lasting_shift(sums: Sums) -> np.ndarray:
     """A level that has lasted counts as normal, in the rows that are nearer to it than to 0."""
-    lasting, now = sums.mean(SETTLED, ago=MEMORY - SETTLED), sums.mean(QUICK)
-    is_nearer = (lasting * (2 * now - lasting)).sum(1, keepdims=True) > 0
-    return lasting * is_nearer
+    lasting = sums.mean(SETTLED, ago=MEMORY - SETTLED)
+    # The rows between must be nearer too, or it is an old fault that has come back.
+    since = np.stack([sums.mean(QUICK), sums.mean(MEMORY - SETTLED)])
+    return lasting * ((lasting * (2 * since - lasting)).sum(2, keepdims=True) > 0).all(0)
 
 
 def _farthest(
