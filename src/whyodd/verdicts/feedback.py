@@ -18,7 +18,6 @@ from whyodd.verdicts.regression import Regression, shifted
 from whyodd.verdicts.resemblance import Resemblance
 
 KNEE = 0.9  # of the threshold: where the scores of rows that may not be flagged start to level off
-BEYOND_CHANCE = 3.0  # nats of resemblance that it takes to flag a row
 
 
 class Verdict(NamedTuple):
@@ -82,21 +81,25 @@ class Feedback:
         self, schema: Schema, usual: Usual, rows: Assessment, threshold: float
     ) -> Assessment:
         """The regression reorders the rows. To cross the threshold, a row also needs a reason."""
-        shifts = [chunk @ self.regression.weights for chunk in self.features.chunks(rows)]
-        moved, margin = shifted(rows.scores, np.concatenate(shifts))
+        shifts = np.concatenate(
+            [own @ self.regression.weights for own in self.features.chunks(rows)]
+        )
+        moved, margin = shifted(rows.scores, shifts)
         is_flagged, is_convincing = rows.scores > threshold, margin > 0
         is_fine, is_problem = self._own_verdicts(schema, rows, is_flagged | is_convincing)
         is_dismissed, dismissed_cells = self._dismissed(usual, rows, is_flagged)
         is_quiet = is_fine | (is_dismissed & ~is_problem)
         shared = self.resemblance.assess(rows.cells).cells
         assert shared is not None
-        likeness = np.maximum(shared - np.log(2 * len(shared)), 0).sum(0)
+        is_similar = shared.max(0) > np.log(2 * len(shared))  # beyond chance, in so many columns
 
-        passes = is_convincing & ~is_quiet & (is_flagged | is_problem | (likeness > BEYOND_CHANCE))
+        passes = is_convincing & ~is_quiet & (is_flagged | is_problem | is_similar)
         scores = np.where(passes, threshold + margin, _held_below(threshold, moved))
-        scores = np.where(is_flagged & ~is_quiet, np.maximum(rows.scores, scores), scores)
+        # A finding that was not dismissed stays flagged, if by less where it is like fine rows.
+        lead = (rows.scores - threshold) * np.exp(shifts.clip(-10, 0) / 2) + margin.clip(0)
+        scores = np.where(is_flagged & ~is_quiet, threshold + lead, scores)
 
-        is_lifted = passes | ((scores > rows.scores + 1) & (is_convincing | (likeness > 0)))
+        is_lifted = passes | ((scores > rows.scores + 1) & (is_convincing | is_similar))
         is_lead = (np.arange(len(shared))[:, None] == shared.argmax(0)) & (shared > 0)
         lifts = Evidence((is_lead & is_lifted & ~is_flagged) * shared.clip(CLEAR))
         evidence = (_without(dismissed_cells, part) for part in rows.evidence)

@@ -13,7 +13,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 # Scores are fitted as normal deviates. These are where a verdict puts its row.
 PROBLEM, FINE = 12.0, -1.5
-CONVINCING = 7.0  # a row that gets this far is more like the problems than not
+CONVINCING = 5.0  # a row that gets this far is more like the problems than not
 CLEARLY_ODD = 3.5  # a higher deviate says no more about whether a row is a problem
 RIDGE = 0.6
 SAMPLE_WEIGHT = 0.01  # of a row with no verdict, which asks to keep its score
@@ -48,9 +48,9 @@ class Regression:
 
 
 def shifted(scores: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`scores` moved by what the regression gives, and how far that is past `CONVINCING`."""
+    """`scores` moved by what the regression gives, and their margins: positive if convincing."""
     deviates = _deviates(scores) + shifts
-    return -log_ndtr(-deviates) / np.log(10), deviates - CONVINCING
+    return -log_ndtr(-deviates) / np.log(10), 2 * (deviates - CONVINCING)
 
 
 def _deviates(scores: np.ndarray) -> np.ndarray:
