@@ -136,12 +136,13 @@ def _details(survey: Survey, sample: Slice, pool: Pool) -> list[Any]:
     for place, (row, columns) in enumerate(found.iter_rows()):
         if pool.size > CHART_BYTES:
             break
-        views = []
+        faults, views = survey.findings.cells.filter(row=row), []
+        repeated = faults.filter(kind="repeat")["column"]  # its values are ordinary in any chart
         for names in subspaces[row][:MOST_SUBSPACES]:
-            if names := list(filter(crowd.can_draw, names)):
+            if names := [name for name in names if crowd.can_draw(name) and name not in repeated]:
                 view = formula_view(survey.model, crowd, names, place) or crowd.view(names, [place])
                 views.append({"title": ", ".join(names), **view._asdict()})
-        at_fault = survey.findings.cells.filter(row=row)["column"].to_list()
+        at_fault = faults["column"].to_list()
         details.append(
             pool.add({"errors": errors.of_row(place, at_fault, columns), "views": views})
         )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,20 @@ def stories_of(rows: Assessment, usual: Usual) -> list[list[Story]]:
         groups = subspaces(faults) if faults else []
         found.append(alarm + [tuple(map(cases.of, group.faults)) for group in groups])
     return found
+
+
+def aftermath(rows: Assessment, flagged: np.ndarray) -> Iterator[tuple[int, int]]:
+    """A log's alarm outlasts its cause. Each row with no cause of its own, and the row before."""
+    if (history := rows.cells.context.history) is None:
+        return
+    rules = [own.values for part in rows.evidence for own in part.signals if own.name == "rule"]
+    is_weak = (history.alarms >= ALARM) & (history.nats.max(0) < 3 * CLEAR)
+    is_weak &= np.max(rules, 0) < CLEAR
+    order = flagged[np.lexsort((history.places[flagged], history.machines[flagged]))]
+    for before, row in pairwise(order.tolist()):
+        follows = history.places[row] == history.places[before] + 1
+        if follows and is_weak[row] and history.machines[row] == history.machines[before]:
+            yield row, before
 
 
 def largest(cases: Iterable[Case]) -> tuple[Case, ...]:

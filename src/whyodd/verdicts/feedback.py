@@ -12,7 +12,7 @@ from whyodd.columns import Schema
 from whyodd.columns.fingerprints import fingerprints
 from whyodd.context.usual import Usual
 from whyodd.scoring.assessment import Assessment
-from whyodd.verdicts.dismissals import Case, Dismissals, largest, stories_of
+from whyodd.verdicts.dismissals import Case, Dismissals, aftermath, largest, stories_of
 from whyodd.verdicts.features import RowFeatures
 from whyodd.verdicts.regression import Regression, shifted
 from whyodd.verdicts.resemblance import Resemblance
@@ -63,7 +63,10 @@ class Feedback:
             own = stories[firsts[place] :][: sizes[place]]
             # What is fine is fine in every way. A problem is one for its first reason, at least.
             told = own[0][:1] if is_problem[place] else chain(*own)
-            verdict = Verdict(prints[place], bool(is_problem[place]), largest(chain(*told)))
+            # An episode stirs other sensors too, and the verdict is not on those.
+            named = {case.column for story in own[0] for case in story}
+            cases = largest(case for case in chain(*told) if case.column in named)
+            verdict = Verdict(prints[place], bool(is_problem[place]), cases)
             verdicts[verdict.fingerprint] = verdict
 
         rows, is_problem = subjects.take(firsts[changed]), is_problem[changed]
@@ -130,6 +133,8 @@ class Feedback:
                 cells[[places[case.column] for story in fine for case in story], row] = True
             else:
                 whole[row] = bool(fine)
+        for row, before in aftermath(rows, flagged):
+            whole[row] = whole[before]
         return whole, cells
 
     @cached_property
