@@ -133,8 +133,8 @@ class Feedback:
                 cells[[places[case.column] for story in fine for case in story], row] = True
             else:
                 whole[row] = bool(fine)
-        for row, before in aftermath(rows, flagged):
-            whole[row] = whole[before]
+        for after, before in aftermath(rows, flagged):
+            whole[after] = whole[before]
         return whole, cells
 
     @cached_property
