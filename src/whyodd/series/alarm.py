@@ -13,7 +13,7 @@ PEAKS = 0.75  # the quantile of the blocks' peaks that is taken. The rest may ho
 BROAD, NARROW = 2.25, 2.2  # times that peak, at which the level is 1
 DWELL = 6  # rows for which the departure must be lower, before an alarm falls
 RECENT = 512  # rows
-MOST_UNREST = 1.5
+MOST_UNREST = 1.4
 
 
 class Scale(NamedTuple):
