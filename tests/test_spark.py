@@ -129,6 +129,7 @@ def test_a_fleet_is_scored_by_machine_as_in_a_local_run(session):
 
     fleet = machine_log(5, 2).drop("is_outlier").head(1200)
     fleet = fleet.with_columns(pl.col("time").dt.to_string("%Y-%m-%d %H:%M"))
+    fleet[1000, "vibration"] = 30
     detector = Detector().fit(fleet.head(760))
     found = spark.explain(detector, session.createDataFrame(fleet.rows(), fleet.columns))
     local = detector.explain(fleet)
