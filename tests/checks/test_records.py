@@ -61,6 +61,11 @@ def test_rare_levels_that_are_no_typos(scan, rng):
     assert "typo" not in scan.detector.explain_cells(scan.table, all_rows=True)["kind"]
 
 
+def test_a_spelling_that_dozens_of_rows_share_is_a_level(scan, rng):
+    source = rng.permutation(["SVHC"] * 400 + ["SVHD"] * 36 + ["other"] * 1500 + ["STMW"] * 100)
+    assert len(scan({"source": source, "age": rng.integers(20, 80, len(source))})) == 0
+
+
 def test_an_amount_that_is_not_the_vendors(scan, odd_cell, payments):
     own = np.flatnonzero(
         payments["vendor"] == payments["vendor"][np.abs(payments["amount"] - 30).argmin()]

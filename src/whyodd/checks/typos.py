@@ -127,12 +127,9 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
     named, counts = folded(pl.Series(column.levels)), np.array(column.counts[:-1])
     near = Speller(named).corrections(levels["word"], of_known=True).join(levels, "word")
     near = near.with_columns(ratio=pl.Series(counts[near["level"].to_numpy()]) / pl.col("rows"))
-    # A level that many rows have must be far rarer than its neighbour to be a slip.
-    is_slip = (
-        pl.when(pl.col("rows") < COMMON_ROWS)
-        .then(pl.col("ratio") >= 4)
-        .otherwise(pl.col("ratio") >= 10)
-    )
+    # People seldom make the very same slip, so the more rows a level has, the rarer it must be.
+    times = pl.when(pl.col("rows") < COMMON_ROWS).then(4).otherwise(2 * pl.col("rows").clip(0, 50))
+    is_slip = pl.col("ratio") >= times
     words = near.filter(is_slip & (not training.trusted))["word"].unique().implode()
     proper = ~named.is_in(words).fill_null(False).to_numpy()
     near = near.filter(proper[near["level"].to_numpy()]).unique("word")
