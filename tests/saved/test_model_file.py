@@ -39,7 +39,8 @@ RECORDED = sorted(FIXTURES.glob("format-*/*.whyodd"))
 
 @pytest.mark.parametrize("path", RECORDED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_recorded_model_judges_alike_and_survives_a_new_save(path, tmp_path):
-    rows = pl.read_parquet(path.with_name("rows.parquet"))
+    own_rows = path.with_suffix(".parquet")
+    rows = pl.read_parquet(own_rows if own_rows.exists() else path.with_name("rows.parquet"))
     then = pl.read_parquet(path.with_name("findings.parquet")).filter(model=path.stem)
     detector = whyodd.load(path)
     now = detector.explain(rows)

@@ -11,14 +11,12 @@ from whyodd.checks.margins import rarity, sample_of
 from whyodd.checks.rules import rule_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Kind
-from whyodd.columns.calendars import DAY
+from whyodd.context.spans import duration
 from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import sort_out
 from whyodd.networks.shapes import in_chunks, padded_columns, padded_size
 from whyodd.thresholds import COMMON_ROWS, SELDOM
-
-_UNITS = {"year": 365.25 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
 
 
 class Span(NamedTuple):
@@ -81,21 +79,13 @@ class Durations(Check):
 def _expectation(span: Span, seconds: float, usual: Usual) -> Expectation:
     start, end = usual.columns[span.start].name, usual.columns[span.end].name
     relation = (
-        f"{_length(abs(seconds))} {'before' if seconds < 0 else 'after'}"
+        f"{duration(abs(seconds))} {'before' if seconds < 0 else 'after'}"
         if seconds
         else "the same as"
     )
     words = " to ".join(dict.fromkeys(map(_length, (span.low, span.high)))) + " later"
     statement = f"{end} is {relation} {start}; expected {words}"
     return Expectation(given=(span.start,), words=words, kind="duration", statement=statement)
-
-
-def _length(seconds: float) -> str:
-    unit = next(
-        (unit for unit, size in _UNITS.items() if seconds >= 2 * size or seconds == size), "second"
-    )
-    count = round(float(seconds) / _UNITS[unit], 1 if seconds < 10 * _UNITS[unit] else 0)
-    return f"{count:,g} {unit}{'s' * (count != 1)}"
 
 
 def _seconds(cells: Cells, start: int, end: int) -> np.ndarray:

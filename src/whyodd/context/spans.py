@@ -1,6 +1,6 @@
 """Lengths of time, as people say them."""
 
-_UNITS = ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1)
+_UNITS = ("year", 31_557_600), ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1)
 
 
 def duration(seconds: float, is_dated: bool = True) -> str:
