@@ -83,7 +83,7 @@ def _expectation(span: Span, seconds: float, usual: Usual) -> Expectation:
         if seconds
         else "the same as"
     )
-    words = " to ".join(dict.fromkeys(map(_length, (span.low, span.high)))) + " later"
+    words = " to ".join(dict.fromkeys(map(duration, (span.low, span.high)))) + " later"
     statement = f"{end} is {relation} {start}; expected {words}"
     return Expectation(given=(span.start,), words=words, kind="duration", statement=statement)
 
