@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import whyodd
 from whyodd.cli import app
-from whyodd.datasets import employees
+from whyodd.datasets import employees, machine_log
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,6 +33,7 @@ def files(tmp_path, monkeypatch):
     staff = employees()
     for name in ("invoices", "january", "february", "table"):
         staff.drop("is_outlier").write_csv(f"{name}.csv")
+    machine_log().drop("is_outlier").write_csv("pump.csv")
     Path("january-verdicts.csv").write_text("row,verdict\n239,problem\n17,fine\n")
     rows = staff.select("age", "is_outlier").cast(int).rows()
     names = [("age", "REAL"), ("class", "REAL")]

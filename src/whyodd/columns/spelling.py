@@ -1,7 +1,6 @@
 """Cells as text: how one is quoted, when two are the same, and which mean "missing"."""
 
 import datetime as dt
-import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -126,10 +125,3 @@ def quote(value: object, width: int = 60) -> str:
         value = float(f"{value:.15g}")  # 0.1 + 0.2 is shown as 0.3
     text = spell(value).strip() or "blank"
     return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def key_hashes(series: pl.Series) -> np.ndarray:
-    """A hash (rows,) of each cell's `level_key`, the same in every release and on every machine."""
-    cells, positions = distinct(series)
-    digests = [hashlib.blake2b(level_key(cell).encode(), digest_size=8).digest() for cell in cells]
-    return np.frombuffer(b"".join(digests), "<u8")[positions]

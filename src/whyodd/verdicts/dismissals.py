@@ -10,7 +10,7 @@ import numpy as np
 from whyodd.checks.check import CLEAR, Expectation
 from whyodd.checks.sensors import Sensors
 from whyodd.columns import Cells, Kind, State
-from whyodd.columns.spelling import key_hashes
+from whyodd.columns.keys import folded, text_keys
 from whyodd.context.usual import Usual
 from whyodd.findings.faults import Fault, find_faults
 from whyodd.findings.patterns import subspaces
@@ -183,5 +183,5 @@ class _Cases:
 
     def _level(self, place: int, row: int) -> int:
         if place not in self._hashes:
-            self._hashes[place] = key_hashes(self.cells.typed(place))
+            self._hashes[place] = text_keys(folded(self.cells.typed(place)))
         return int(self._hashes[place][row]) >> 44
