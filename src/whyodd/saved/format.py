@@ -89,7 +89,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "sizes": (Sizes, "ceiling beyond zero"),
     # What they are made of.
     "key_pair": (keys.Pair, "key column only_filled"),
-    "dependency": (keys.Dependency, "pair keys usual agreeing rows named names nats"),
+    "dependency": (keys.Dependency, "pair keys usual agreeing rows named names nats exempt"),
     "vocabulary": (Vocabulary, "column levels counts others nats"),
     "stray": (Stray, "column source keys nats"),
     "format": (Format, "column shapes common any_length share nats"),
