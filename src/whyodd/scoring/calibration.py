@@ -17,6 +17,7 @@ BULK = 0.75  # the share of a contaminated table that is taken to be normal from
 TAIL = 0.2  # the share of the normal rows that an exponential tail is fitted to
 WIDEN_AT = 0.5  # a row joins the normal ones if this many of them are expected to be as odd
 DOUBT = 6  # a tail that rests on this few rows is taken to be twice as long
+LEAP = 4.0  # nats from a steady signal to rows that are no tail of it
 KNOTS = 24
 RATES = 10 ** -np.arange(0.75, 5.1, 0.25)  # where trusted rows hold the tail in check
 
@@ -58,6 +59,9 @@ class Calibration:
         least_width = 3 * of_logs  # a network's errors come in lumps, so a gap has to be wide
         sample = Sample(ordered, 0, np.nan, lambda *_: False, least_width, 1, of_logs)
         groups = sort_out({0: sample}, trusted=False)[0].groups
+        if groups[0].is_steady:
+            # A signal that is mostly 0 has a tail only if some rows lie just above that.
+            groups = [g for g in groups if g.values[len(g.values) // 10] < groups[0].centre + LEAP]
         top = max(groups, key=lambda group: group.centre)
         upper, rows = top.tails[1], sum(len(group.values) for group in groups) + 1
         distances = upper.unit * np.geomspace(0.1, 1e3, 3 * KNOTS)
