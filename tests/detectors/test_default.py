@@ -141,7 +141,7 @@ def test_many_outliers_are_all_flagged():
     table = related(rng)
     table[:420] = rng.uniform(-25, 25, (420, 8))
     flagged = Detector().fit_predict(table) == -1
-    assert flagged[:420].mean() > 0.97
+    assert flagged[:420].mean() > 0.99
     assert flagged[420:].mean() < 0.003
 
 

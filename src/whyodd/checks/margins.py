@@ -15,6 +15,7 @@ from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import Grouping, Sample, sort_out
 from whyodd.networks.shapes import in_chunks, padded_columns, present
+from whyodd.thresholds import SELDOM
 
 RARE = 7.0  # nats that one value may add to its row's rarity; more makes it an extreme
 MOST_NOTES = 5
@@ -26,12 +27,11 @@ class Margins(Check):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        samples = {
-            place: sample_of(training, place, training.values[place], column.step, column.zero)
-            for place, column in enumerate(training.columns)
-            if column.is_number and np.isfinite(training.ordered[place, 0])
-        }
-        groupings = sort_out(samples, training.trusted)
+        groupings = _groupings(training, training.values)
+        # One column may take wild values for its tail, where others show their rows to be wrecked.
+        is_wrecked = _outlying_cells(training.values, groupings) >= 2
+        if SELDOM < is_wrecked.mean() < 1 / 2:
+            groupings |= _groupings(training, np.where(is_wrecked, np.nan, training.values))
         curves = Curves.fit(len(training.values), groupings)
         for place, column in enumerate(training.columns):
             if column.is_category:
@@ -72,6 +72,24 @@ def sample_of(
         return training.is_segment(column, (measures >= low) & (measures <= high))
 
     return Sample(present(np.sort(measures)), step, zero, is_segment, least_width)
+
+
+def _groupings(training: Training, values: np.ndarray) -> dict[int, Grouping]:
+    samples = {
+        place: sample_of(training, place, values[place], column.step, column.zero)
+        for place, column in enumerate(training.columns)
+        if column.is_number and np.isfinite(values[place]).any()
+    }
+    return sort_out(samples, training.trusted)
+
+
+def _outlying_cells(values: np.ndarray, groupings: Mapping[int, Grouping]) -> np.ndarray:
+    """For each row, how many of its numbers are in none of their column's groups."""
+    counts = np.zeros(values.shape[1], int)
+    for place, grouping in groupings.items():
+        ends = (group.values[[0, -1]] for group in grouping.groups)
+        counts += np.all([(values[place] < low) | (values[place] > high) for low, high in ends], 0)
+    return counts
 
 
 def _level_nats(counts: np.ndarray, knots: int) -> np.ndarray:
