@@ -56,6 +56,8 @@ def infer(name, cells, **hints):
         ("wait", [dt.timedelta(seconds=5), dt.timedelta(hours=1)], "duration"),
         ("n", list(range(1, 201)), "id"),
         ("customerID", INCOMES, "id"),
+        ("OBJECTID", INCOMES, "id"),
+        ("AMOUNTPAID", INCOMES, "whole number"),
         ("Invoice No", INCOMES, "id"),
         ("account", [f"{n:07}" for n in INCOMES], "id"),
         ("token", [f"a{n}f" for n in INCOMES], "id"),

@@ -104,3 +104,12 @@ def test_a_fault_that_comes_back_is_no_new_level(watcher, clean, spoil):
     table = spoil(table, "vibration", 3740, 3900, VIBRATION + 1)
     _, (first, last, _) = spans(watcher.episodes(table))
     assert first < 3745 and last >= 3900
+
+
+def test_a_count_is_never_expected_below_zero(clean):
+    counts = np.random.default_rng(0).poisson(1.5, len(clean))
+    counts[3000:3004] = 9
+    table = clean.with_columns(faults=counts)
+    cells = Detector().fit(table).explain_cells(table).filter(column="faults")
+    assert len(cells) > 0
+    assert not cells["expected"].str.contains("-").any()

@@ -43,12 +43,13 @@ class Sensors(Check):
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         history, lines = cells.context.history, {p: n for n, p in enumerate(self.log.sensors)}
         assert history
-        return [
-            self.expectation(usual.columns[place], history, lines[place], row)
-            if history.nats[lines[place], row] >= NOTABLE
-            else None
-            for place, row in places.tolist()
-        ]
+        found: list[Expectation | None] = [None] * len(places)
+        for asked, (place, row) in enumerate(places.tolist()):
+            if history.nats[lines[place], row] >= NOTABLE:
+                own = self.expectation(usual.columns[place], history, lines[place], row)
+                possible = own.ranges and usual.possible(place, *own.ranges[0])
+                found[asked] = own._replace(ranges=possible or own.ranges)
+        return found
 
     def half_band(self, sensor: int) -> float:
         return BAND * float(self.watch.views.units[View.LEVEL, sensor, 0])

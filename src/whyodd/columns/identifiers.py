@@ -50,6 +50,8 @@ def numbers_are_labels(name: str, readings: np.ndarray, ordered: np.ndarray) -> 
     if words[-1] in _ID_WORDS | _CODE_WORDS or words[0] == "id":
         return True
     variety = (np.count_nonzero(np.diff(ordered)) + 1) / len(ordered)
+    if variety >= 0.95 and re.search(r"[^ab]id$", words[-1]):  # OBJECTID, but not paid or bid
+        return True
     if words[-1] in _NUMBER_WORDS or words[-1].endswith(("num", "number", "nbr")):
         low, high = ordered[len(ordered) // 20], ordered[-1 - len(ordered) // 20]
         if (variety >= 0.95 and words[-1] in _NUMBER_WORDS) or 1000 <= low <= high < 100 * low:
