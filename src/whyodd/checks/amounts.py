@@ -53,6 +53,11 @@ class Groups(NamedTuple):
         offsets = _logs(cells, self.pair.column) - self.centres[places]
         return np.where(places >= 0, offsets / self.spreads[places], np.nan).astype(np.float32)
 
+    def with_one_size(self) -> "Groups":
+        """A group with several sizes of amount has no usual one."""
+        most = np.maximum((self.rows / 5).clip(1, 2), self.rows * HABIT)
+        return Groups(self.pair, *(array[self.rows - self.within <= most] for array in self[1:]))
+
 
 @dataclass(frozen=True, eq=False)
 class Amounts(Check):
@@ -69,7 +74,9 @@ class Amounts(Check):
         tallies = training.count(partial(_tally, pairs)).frames if pairs else []
         groups = [_groups(*both) for both in zip(pairs, tallies, strict=True)]
         samples = {}
-        for place, own in enumerate(groups := [own for own in groups if len(own.keys)]):
+        groups = [own for own in groups if len(own.with_one_size().keys)]
+        # Every group shows how far rows stray: a second price that many goods have is no slip.
+        for place, own in enumerate(groups):
             # A row is often its own group's median, and a little noise spreads those out.
             deviations = own.deviations(training.cells) + training.rng.normal(
                 0, 0.3, len(training.cells)
@@ -79,7 +86,8 @@ class Amounts(Check):
         if not samples:
             return None
         groupings = sort_out(samples, training.trusted)
-        return cls(tuple(groups), Curves.fit(padded_size(len(groups), 8), groupings))
+        curves = Curves.fit(padded_size(len(groups), 8), groupings)
+        return cls(tuple(own.with_one_size() for own in groups), curves)
 
     def assess(self, cells: Cells) -> Evidence:
         deviations = np.array([own.deviations(cells) for own in self.groups])
@@ -186,8 +194,6 @@ def _groups(pair: Pair, tally: pl.DataFrame) -> Groups:
             size.first(),
         )
     )
-    # A group with several sizes of amount has no usual one.
-    groups = groups.filter(size - rows <= pl.max_horizontal((size / 5).clip(1, 2), size * HABIT))
     return Groups(pair, *(series.to_numpy() for series in groups.sort("key")))
 
 
