@@ -61,9 +61,27 @@ def test_rare_levels_that_are_no_typos(scan, rng):
     assert "typo" not in scan.detector.explain_cells(scan.table, all_rows=True)["kind"]
 
 
+def test_letters_among_the_digits_of_a_few_percent_of_codes(scan, rng):
+    shop = rng.integers(45, size=1000)
+    phones = np.array([str(2_050_000_000 + 7_654_321 * n) for n in shop], object)
+    spoilt, proper = rng.choice(1000, 35, replace=False), phones.tolist()
+    phones[spoilt] = [f"{p[:2]}x{p[3:5]}x{p[6:8]}x{p[9]}" for p in phones[spoilt]]
+    scan({"shop": [f"shop {n}" for n in shop], "phone": phones})
+    cells = scan.detector.explain_cells(scan.table).filter(column="phone")
+    assert len(cells) >= 30
+    assert all(proper[row] == meant for row, meant in cells.select("row", "suggested").rows())
+
+
 def test_a_spelling_that_dozens_of_rows_share_is_a_level(scan, rng):
     source = rng.permutation(["SVHC"] * 400 + ["SVHD"] * 36 + ["other"] * 1500 + ["STMW"] * 100)
     assert len(scan({"source": source, "age": rng.integers(20, 80, len(source))})) == 0
+
+
+def test_a_second_price_that_many_goods_have_is_no_slip(scan, rng):
+    product = rng.integers(300, size=9000)
+    is_retail = rng.random(9000) < rng.choice([0.04, 0.3], 300)[product]
+    price = rng.lognormal(1, 1, 300)[product] * np.where(is_retail, 2, 1)
+    assert len(scan({"product": [f"P{n}" for n in product], "price": price.round(2)})) < 20
 
 
 def test_an_amount_that_is_not_the_vendors(scan, odd_cell, payments):

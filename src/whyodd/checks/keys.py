@@ -5,6 +5,7 @@ Rules are chosen on the sample and counted over the whole table. Keys are kept a
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -249,11 +250,12 @@ def _within_budget(rules: list[Dependency], training: Training) -> tuple[Depende
     rules, cells = sorted(rules, key=lambda rule: -rule.nats), training.cells
     if not rules:
         return ()
-    broken = [(rule.broken(cells) >= 0) & (_share_of_typos(rule, cells) < 0.5) for rule in rules]
+    by_typos = np.array([_share_of_typos(rule, cells) >= 0.5 for rule in rules])
+    broken = np.array([rule.broken(cells) >= 0 for rule in rules]) & ~by_typos[:, None]
     shares = np.logical_or.accumulate(broken).mean(1)
     if shares[-1] <= max(SELDOM / 2, 2 * np.mean(broken, 1).max()):
         return tuple(rules)
-    return tuple(rules[: int(np.sum(shares <= SELDOM / 10))])
+    return tuple(compress(rules, by_typos | (shares <= SELDOM / 10)))
 
 
 def _exempt(rule: Dependency, training: Training) -> tuple[tuple[int, int], ...]:

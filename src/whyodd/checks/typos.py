@@ -127,9 +127,12 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
     named, counts = folded(pl.Series(column.levels)), np.array(column.counts[:-1])
     near = Speller(named).corrections(levels["word"], of_known=True).join(levels, "word")
     near = near.with_columns(ratio=pl.Series(counts[near["level"].to_numpy()]) / pl.col("rows"))
-    # People seldom make the very same slip, so the more rows a level has, the rarer it must be.
-    times = pl.when(pl.col("rows") < COMMON_ROWS).then(4).otherwise(2 * pl.col("rows").clip(0, 50))
-    is_slip = pl.col("ratio") >= times
+    # A level that many rows have must be far rarer than its neighbour to be a slip. And people
+    # seldom make the very same slip, so it must be rarer still if the column has few others.
+    own, ratio = pl.col("rows"), pl.col("ratio")
+    stands_alone = 2 * own > own.filter(ratio >= 10).sum()
+    times = pl.when(own < COMMON_ROWS).then(4).when(~stands_alone).then(10)
+    is_slip = ratio >= times.otherwise(2 * own.clip(0, 50))
     words = near.filter(is_slip & (not training.trusted))["word"].unique().implode()
     proper = ~named.is_in(words).fill_null(False).to_numpy()
     near = near.filter(proper[near["level"].to_numpy()]).unique("word")

@@ -77,7 +77,9 @@ def is_mistyped(word: str, proper: str) -> bool:
 def is_garbled(word: str, proper: str, one_slip: bool = False) -> bool:
     """Whether `word` is `proper` with a few slips, given that other cells call for `proper`."""
     differs = {*word} ^ {*proper} or {*word}
-    is_close = OSA.distance(word, proper) <= max(len(proper) / 4 * (not one_slip), 1)
+    # Letters among digits cannot be another proper value, so more of them may have slipped in.
+    most = len(proper) / (2 if proper.isdigit() else 4)
+    is_close = OSA.distance(word, proper) <= max(most * (not one_slip), 1)
     return is_close and not "".join(differs).isdigit() and len(word) > 1
 
 
