@@ -67,3 +67,11 @@ def test_wild_and_missing_cells_get_finite_scores(watcher, clean, spoil):
     assert (scores[700:] < 3).all()
     assert watcher.episodes(table)["first_row"].to_list() == [100, 600, 500]  # 500 has no time
     assert watcher.episodes(table.head(0)).is_empty() and watcher.outlier_score(table[:1]) < 3
+
+
+def test_a_reviewed_model_is_monitored_as_in_a_whole_run(faulty):
+    detector = whyodd.Detector().fit(faulty[:2880])
+    detector.review(faulty, {3040: False, 3832: True})
+    monitor = detector.monitor()
+    pieces = pl.concat([monitor.explain(piece) for piece in faulty.iter_slices(700)])
+    assert pieces["flagged"].equals(detector.explain(faulty)["flagged"])

@@ -47,7 +47,10 @@ def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> E
         # It must land near the middle of the range, since that may be wide.
         ends = column.to_user(np.array([low, high]))
         typed, centre = abs(_reading(column, cell)), np.sqrt(max(ends.prod(), 0))
-        if centre and 2 * abs(np.log(abs(reading) / centre)) < abs(np.log(typed / centre)):
+        # In a conflict another cell may be the wrong one, and a mere tenfold fits too easily.
+        is_telling = expected.kind != "conflict" or abs(np.log10(typed / abs(reading))) > 1.5
+        lands = centre and 2 * abs(np.log(abs(reading) / centre)) < abs(np.log(typed / centre))
+        if is_telling and lands:
             is_sure = expected.kind == "extreme" and max(abs(ends)) < 4 * min(abs(ends))
             return expected._replace(kind=kind, suggested=text, is_sure=bool(is_sure))
     if low == high and expected.kind in ("formula", "conflict"):
