@@ -1,5 +1,6 @@
 """Finds the sum or the product that rebuilds a number, with a rate for each level if need be."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class Formula(NamedTuple):
         terms = values[self.columns]
         if self.zeros is not None:
             terms = _logs(terms, self.zeros)
-        sums = (self.factors[:, None] * terms).cumsum(0)[-1]  # in one order, however many rows
+        sums = reduce(np.add, self.factors[:, None] * terms)  # in one order, however many rows
         if self.by is None:
             return sums
         return (sums - self.offsets[self._levels(values)]) / self.scales[self._levels(values)]
