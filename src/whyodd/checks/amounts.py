@@ -24,6 +24,7 @@ from whyodd.networks.shapes import in_chunks, padded_columns, padded_size
 from whyodd.thresholds import COMMON_ROWS, HABIT
 
 LEAST_SPREAD = 0.05  # so that a price list's small changes are no findings
+SPREAD_ROWS = 30  # a spread is far harder to measure than a centre: so many rows earn half trust
 
 
 class Pair(NamedTuple):
@@ -178,7 +179,8 @@ def _groups(pair: Pair, tally: pl.DataFrame) -> Groups:
     frame = frame.with_columns(own=1.48 * median("off"))
     # A group counts for its rows, and the whole table for a few more.
     weight = (pair.spread / pair.overall) ** 2
-    variance = (size * pl.col("own") ** 2 + COMMON_ROWS * pair.spread**2) / (size + COMMON_ROWS)
+    trust = size / (size + SPREAD_ROWS)
+    variance = trust * pl.col("own") ** 2 + (1 - trust) * pair.spread**2
     frame = frame.with_columns(
         centre=(size * pl.col("middle") + weight * pair.centre) / (size + weight),
         spread=(variance * (1 + 1.5 / size)).sqrt().clip(LEAST_SPREAD),
