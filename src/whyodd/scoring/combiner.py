@@ -51,7 +51,10 @@ class Combiner:
         if all(part.distance is None for part in evidence):
             if trusted:
                 return cls({"error": Calibration.fit(learned[0].values, trusted)})
-            return cls({"error": Calibration.of_any_shape(learned[0].values, of_logs=True)})
+            # A network's errors are level in the crowd and rise steeply at its edge, which a
+            # fitted tail understates about twofold.
+            own = Calibration.of_any_shape(learned[0].values, of_logs=True)
+            return cls({"error": own.at_share(0.5)})
 
         blend = _fit_blend(evidence, trusted)
         # Every row has its rank, so there all count as normal.
