@@ -122,7 +122,7 @@ def _with_machines(model: Model, rows: "_Distributed", given: types.StructType) 
 def _arrow(schema: types.StructType) -> pa.Schema:
     """Arrow's types for Spark's. Times are instants, so their zone makes no difference."""
     zone = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
-    return to_arrow_schema(schema, **zone)  # type: ignore[arg-type]
+    return to_arrow_schema(schema, **zone)  # type: ignore[arg-type, unused-ignore]
 
 
 class _Distributed:
