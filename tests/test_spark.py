@@ -21,7 +21,7 @@ def session():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        builder = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]")
+        builder = pyspark.sql.SparkSession.builder.master("local[2]")
         settings = {
             "spark.ui.enabled": "false",
             "spark.sql.shuffle.partitions": "2",
