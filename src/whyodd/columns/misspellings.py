@@ -20,8 +20,11 @@ class Speller:
         """Each `word` with every `level` that it may be a slip for, the commonest first."""
         if not of_known:
             words = words.filter(~words.is_in(self._words["proper"].implode()))
-        frame = pl.DataFrame({"word": words})
-        near = _variants(frame, "word").join(self._index, "variant").unique(["word", "level"])
+        # Codes have hundreds of neighbours that differ by a digit. Those are no slips, so one of
+        # the two must have lost something else.
+        variants, index = _variants(pl.DataFrame({"word": words}), "word"), self._index
+        sides = (variants.filter("lost_letter"), index), (variants, index.filter("lost_letter"))
+        near = pl.concat(a.join(b, "variant") for a, b in sides).unique(["word", "level"])
         pairs = [
             (word, level)
             for word, proper, level in near.select("word", "proper", "level").rows()
@@ -89,4 +92,5 @@ def _variants(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     frame = frame.filter(word.str.len_chars().is_between(SHORTEST - 1, LONGEST))
     frame = frame.with_columns(place=pl.int_ranges(word.str.len_chars() + 1)).explode("place")
     variant = word.str.slice(0, place) + word.str.slice(place + 1)
-    return frame.select(pl.exclude("place"), variant=variant.hash())
+    lost_letter = word.str.slice(place, 1).str.contains(r"\D")
+    return frame.select(pl.exclude("place"), variant=variant.hash(), lost_letter=lost_letter)
