@@ -23,6 +23,7 @@ from whyodd.engine.following import follow
 from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table, sample_size, tickets
 from whyodd.findings.tables import output_names
+from whyodd.networks.chunks import sized_for
 from whyodd.scoring.assessment import Assessment
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def explain(
 
     # Several passes go over the rows. The checkpoint makes sure that they see the same partitions.
     rows = _Distributed(table, names, steady=True)
-    context_of = model.surroundings(rows)
+    context_of, size = model.surroundings(rows), len(rows) * len(model.schema.used)
 
     def tabled(assessment: Assessment, batch: pa.RecordBatch | pa.Table) -> pa.Table:
         found = model.findings(assessment, all_rows=all_rows)
@@ -88,7 +89,9 @@ def explain(
 
     def examine(parts: Iterator[tuple[pa.RecordBatch, Slice]]) -> Batches:
         for batch, part in parts:
-            yield from tabled(model.assess(part.frame, context_of(part)), batch).to_batches()
+            with sized_for(size):
+                found = tabled(model.assess(part.frame, context_of(part)), batch)
+            yield from found.to_batches()
 
     def examine_machine(group: pa.Table) -> pa.Table:
         group, tables = group.sort_by("row"), []

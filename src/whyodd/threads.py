@@ -4,34 +4,38 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
+from contextvars import copy_context
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from numbers import Integral
+from threading import Lock
+from typing import TypeVar
 
+import polars as pl
 from threadpoolctl import ThreadpoolController
 
 from whyodd.errors import WhyoddError
 
 T = TypeVar("T")
 R = TypeVar("R")
-MOST_THREADS = 8
+
+MOST_THREADS = 8  # unless more are asked for. Each holds a slice, and they share Python's lock
 
 
-def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_parallel(function: Callable[[T], R], items: Iterable[T], jobs: int | None) -> Iterator[R]:
     """`function` of each item, in order. Only a few items are taken ahead, so any number may come.
 
     An error or Ctrl-C drops the items not yet begun.
     """
-    items = iter(items)
-    if len(first := list(islice(items, 2))) < 2:
-        yield from map(function, first)
+    items, threads = iter(items), thread_count(jobs)
+    if len(first := list(islice(items, min(threads, 2)))) < 2:
+        yield from map(function, chain(first, items))
         return
-    threads = min(_cores(), MOST_THREADS)
     pool, running = ThreadPoolExecutor(threads), deque[Future[R]]()
     try:
         for item in chain((first.pop(0) for _ in range(2)), items):
-            running.append(pool.submit(function, item))
+            running.append(pool.submit(copy_context().run, function, item))
             if len(running) > threads:
                 yield running.popleft().result()
         while running:
@@ -40,9 +44,39 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         pool.shutdown(cancel_futures=True)
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """For many small products, on which further threads only wait for each other."""
-    return _pools().limit(limits=1, user_api="blas")
+def thread_count(jobs: int | None) -> int:
+    """As in scikit-learn, -1 is every core and -2 all but one."""
+    cores = pl.thread_pool_size()  # which heeds the CPU affinity and a container's quota
+    if jobs is None:
+        return min(cores, MOST_THREADS)
+    if isinstance(jobs, bool) or not isinstance(jobs, Integral) or not jobs:
+        raise WhyoddError(f"n_jobs cannot be {jobs!r}. Give a number of threads, or -1 for all.")
+    return int(jobs) if jobs > 0 else max(cores + 1 + int(jobs), 1)
+
+
+class _OneBlasThread:
+    """Our products are small and run side by side, so further threads only wait for each other.
+
+    The limit holds for the whole process, and the last user to leave is the one to lift it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(_pools().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 @cache
@@ -62,7 +96,3 @@ def refuse_if_forked() -> None:
 @cache
 def _first_process() -> int:
     return os.getpid()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

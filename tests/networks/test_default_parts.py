@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whyodd.networks import dependence, folds
+from whyodd.networks.chunks import in_chunks
 from whyodd.networks.prototypes import Prototypes, Shape
-from whyodd.networks.shapes import in_chunks
 from whyodd.networks.slots import Slots
 
 
@@ -15,7 +15,7 @@ from whyodd.networks.slots import Slots
 @given(st.lists(st.floats(-1e6, 1e6, width=32), min_size=1, max_size=60), st.floats(-1e7, 1e7))
 def test_a_value_is_shared_out_wholly_among_bins(sample, value):
     fitted = Slots.fit(np.sort(np.float32([sample])), [0])
-    bins = fitted.soft_bins(np.float32([[value, np.nan]]), np)
+    bins = fitted.soft_bins(np.float32([[value, np.nan]]))
     np.testing.assert_allclose(bins.sum(1), [[1, 0]], atol=1e-3)
 
 
@@ -23,7 +23,7 @@ def test_each_of_many_levels_has_a_bin_of_its_own_in_one_window():
     levels = np.arange(30, dtype=np.float32)
     fitted = Slots.fit(np.repeat(levels, 10)[None], [30])
     values = np.tile(levels, (len(fitted.column), 1))
-    owned = fitted.soft_bins(values, np) * fitted.in_window(values)[:, None]
+    owned = fitted.soft_bins(values) * fitted.in_window(values)[:, None]
     flat = owned.reshape(-1, 30)
     np.testing.assert_array_equal(flat.T @ flat, np.eye(30))
 
@@ -43,9 +43,13 @@ def test_row_distances_and_errors_match_brute_force():
     points[2, :50] = np.nan
     squares = (model.points[..., None] - points) ** 2  # (members, prototypes, features, rows)
     totals = np.where(np.isnan(squares), model.usual_errors[:, None], squares).sum(2)
-    np.testing.assert_allclose(model.distance(points), np.sqrt(totals.min(1)).mean(0), rtol=1e-4)
+    np.testing.assert_allclose(
+        model.distance(points, True), np.sqrt(totals.min(1)).mean(0), rtol=1e-4
+    )
     nearest = np.take_along_axis(squares, totals.argmin(1)[:, None, None], 1)[:, 0]
-    np.testing.assert_allclose(model.errors(points), np.nan_to_num(nearest.mean(0)), atol=1e-5)
+    np.testing.assert_allclose(
+        model.errors(points, True), np.nan_to_num(nearest.mean(0)), atol=1e-5
+    )
 
 
 def test_a_row_is_hidden_from_its_own_fold_unless_it_repeats():

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance
-from whyodd.checks.margins import rarity, sample_of
+from whyodd.checks.margins import sample_of
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Kind
 from whyodd.columns.keys import look_up
@@ -20,7 +20,6 @@ from whyodd.context.tallies import Tallies
 from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import sort_out
-from whyodd.networks.shapes import in_chunks, padded_columns, padded_size
 from whyodd.thresholds import COMMON_ROWS, HABIT
 
 LEAST_SPREAD = 0.05  # so that a price list's small changes are no findings
@@ -87,17 +86,15 @@ class Amounts(Check):
         if not samples:
             return None
         groupings = sort_out(samples, training.trusted)
-        curves = Curves.fit(padded_size(len(groups), 8), groupings)
+        curves = Curves.fit(len(groups), groupings)
         return cls(tuple(own.with_one_size() for own in groups), curves)
 
     def assess(self, cells: Cells) -> Evidence:
         deviations = np.array([own.deviations(cells) for own in self.groups])
-        nats, widest, _ = in_chunks(rarity, self.curves, padded_columns(deviations))
+        nats = self.curves(deviations)
         by_cell = np.zeros_like(cells.values)
-        by_cell[[own.pair.column for own in self.groups]] = beyond_chance(
-            nats[: len(deviations)], len(by_cell)
-        )
-        return Evidence(by_cell, (Signal("amount", widest, 0.1, tests=len(self.groups)),))
+        by_cell[[own.pair.column for own in self.groups]] = beyond_chance(nats, len(by_cell))
+        return Evidence(by_cell, (Signal("amount", nats.max(0), 0.1, tests=len(self.groups)),))
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         by_column = {own.pair.column: own for own in self.groups}

@@ -1,10 +1,10 @@
 """What a check is: it is fitted to cells, gives evidence on them, and says what it expected."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
-import jax
 import numpy as np
 
 from whyodd.checks.training import Training
@@ -14,21 +14,19 @@ from whyodd.context.usual import Ranges, Usual
 CLEAR = 4.0  # nats that leave no doubt about a cell
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Signal:
     """A reason to flag rows. The combiner turns it into a false-alarm rate."""
 
-    name: str = field(metadata={"static": True})  # saved models know it by this
+    name: str  # saved models know it by this
     values: np.ndarray  # (rows,), higher is odder
     # Its part of the false alarms. A broken rule has 1, and comes on top of them.
-    share: float = field(default=1.0, metadata={"static": True})
+    share: float = 1.0
     # If each value is the largest of so many chances in nats, it speaks for itself. With 0, only
     # the fitted rows can say how high a clean row gets.
-    tests: int = field(default=0, metadata={"static": True})
+    tests: int = 0
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """What one check has against some rows. It gives the parts that it has."""
@@ -45,10 +43,24 @@ class Evidence:
     cell_errors: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Evidence":
-        return jax.tree.map(lambda array: array[..., rows], self)
+        return _mapped(lambda array: array[..., rows], self)
 
     def joined(self, other: "Evidence") -> "Evidence":
-        return jax.tree.map(lambda *arrays: np.concatenate(arrays, -1), self, other)
+        return _mapped(lambda *arrays: np.concatenate(arrays, -1), self, other)
+
+
+def _mapped(function: Callable[..., np.ndarray], *parts: Evidence) -> Evidence:
+    """Each array is `function` of that array in each of the `parts`, which are of one check."""
+    signals = tuple(
+        replace(alike[0], values=function(*(signal.values for signal in alike)))
+        for alike in zip(*(part.signals for part in parts), strict=True)
+    )
+    arrays = {
+        field.name: function(*(getattr(part, field.name) for part in parts))
+        for field in fields(Evidence)
+        if isinstance(getattr(parts[0], field.name), np.ndarray)
+    }
+    return Evidence(signals=signals, **arrays)
 
 
 class Expectation(NamedTuple):
@@ -100,4 +112,4 @@ def broken_rule(nats: np.ndarray) -> Evidence:
 
 def beyond_chance(nats: np.ndarray, tests: int) -> np.ndarray:
     """Some cell of a row is always rare, and the more so the more cells it has."""
-    return np.maximum(nats - np.float32(np.log(tests) + 1), 0)
+    return (nats - np.float32(np.log(tests) + 1)).clip(0, np.inf)

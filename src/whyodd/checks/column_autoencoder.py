@@ -9,10 +9,12 @@ from whyodd.checks.check import Check, Evidence, Expectation, Signal
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
 from whyodd.context.usual import Ranges, Usual, likeliest
-from whyodd.networks import Weights, column_network, folds
-from whyodd.networks.column_network import BATCH, Wiring
+from whyodd.networks import Weights, column_network, column_training, folds
+from whyodd.networks.chunks import Results, in_chunks
+from whyodd.networks.column_network import Wiring
+from whyodd.networks.column_training import BATCH
 from whyodd.networks.predictions import Prediction, predict
-from whyodd.networks.shapes import in_chunks, padded_columns
+from whyodd.networks.shapes import padded_columns
 from whyodd.networks.sightings import sightings, were_seen
 from whyodd.threads import in_parallel
 from whyodd.thresholds import COMMON_ROWS
@@ -46,10 +48,10 @@ class ColumnAutoencoder(Check):
         wanted = np.clip(9 * values.shape[1] // BATCH, *STEPS) * (3 if links.in_groups else 1)
         affordable = TRAINING_CELLS // (len(masks) * len(wiring.parents) * BATCH)
         steps = int(max(min(wanted, affordable), 25))
-        first = cls(wiring, tuple(untrained))._trained(values, masks, steps, training.rng)
+        first = cls(wiring, tuple(untrained))._trained(values, masks, steps, training)
         # The second round goes without the rows that the first finds suspect, and unlearns them.
         normal = np.ones_like(masks[0]) if training.trusted else ~first._suspects(values)
-        second = first._trained(values, [mask & normal for mask in masks], steps, training.rng)
+        second = first._trained(values, [mask & normal for mask in masks], steps, training)
         return replace(second, seen=sightings(wiring, values[:, normal][:, :STRUCTURE_ROWS]))
 
     def assess(self, cells: Cells) -> Evidence:
@@ -87,7 +89,7 @@ class ColumnAutoencoder(Check):
         else:
             # Bins are coarse, so their chances are spread over the quantiles of the normal rows.
             values = usual.quantiles[place]
-            bins = slots.soft_bins(values[None], np)[0]
+            bins = slots.soft_bins(values[None])[0]
             weights = (chances[0] / np.maximum(bins.sum(1), 1)) @ bins
         if self.seen is not None:
             weights *= were_seen(self.seen, self.wiring, place, values, {p: row[p] for p in given})
@@ -103,24 +105,25 @@ class ColumnAutoencoder(Check):
         is_shared = last < len(own.counts) - 1 - (own.counts[-1] == 0)
         return min(last + (not is_shared), len(own.levels))
 
-    def _judge(self, values: np.ndarray) -> tuple[np.ndarray, ...]:
-        def judge(fold: int, part: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _judge(self, values: np.ndarray) -> Results:
+        def judge(fold: int, part: np.ndarray) -> Results:
             return in_chunks(column_network.judge, (self.networks[fold], self.wiring), part)
 
-        return folds.by_fold(judge, values, len(self.networks))
+        by_slot, conflict, surprise = folds.by_fold(judge, values, len(self.networks))
+        return self.wiring.by_column(by_slot), conflict, surprise
 
     def _trained(
-        self, values: np.ndarray, masks: list[np.ndarray], steps: int, rng: np.random.Generator
+        self, values: np.ndarray, masks: list[np.ndarray], steps: int, training: Training
     ) -> Self:
-        generators = rng.spawn(len(masks))
+        generators = training.rng.spawn(len(masks))
 
         def train(fold: int) -> Weights:
             own = values[:, masks[fold]]
-            return column_network.train(
+            return column_training.train(
                 self.networks[fold], self.wiring, own, steps, generators[fold]
             )
 
-        return type(self)(self.wiring, tuple(in_parallel(train, range(len(masks)))))
+        return type(self)(self.wiring, tuple(in_parallel(train, range(len(masks)), training.jobs)))
 
     def _suspects(self, values: np.ndarray) -> np.ndarray:
         by_cell, conflict, _ = self._judge(values)

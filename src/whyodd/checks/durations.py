@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance, broken_rule
-from whyodd.checks.margins import rarity, sample_of
+from whyodd.checks.margins import sample_of
 from whyodd.checks.rules import rule_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Kind
@@ -15,7 +15,6 @@ from whyodd.context.spans import duration
 from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import sort_out
-from whyodd.networks.shapes import in_chunks, padded_columns, padded_size
 from whyodd.thresholds import COMMON_ROWS, SELDOM
 
 
@@ -43,21 +42,19 @@ class Durations(Check):
             hours = _seconds(training.cells, span.start, span.end) / 3600
             tick = max(getattr(training.columns[span.end], "tick", 1), 1) / 3600
             samples[place] = sample_of(training, span.end, hours, tick, 0, least_width=0)
-        curves = Curves.fit(padded_size(len(spans), 8), sort_out(samples, training.trusted))
+        curves = Curves.fit(len(spans), sort_out(samples, training.trusted))
         return cls(tuple(spans), curves) if spans else None
 
     def assess(self, cells: Cells) -> Evidence:
         seconds = np.array([_seconds(cells, span.start, span.end) for span in self.spans])
-        nats, widest, _ = in_chunks(
-            rarity, self.curves, padded_columns((seconds / 3600).astype(np.float32))
-        )
+        nats = self.curves((seconds / 3600).astype(np.float32))
         rules, tails = np.zeros((2, *cells.values.shape), np.float32)
-        for span, own, rare in zip(self.spans, seconds, nats, strict=False):
+        for span, own, rare in zip(self.spans, seconds, nats, strict=True):
             rules[span.end] = np.maximum(
                 rules[span.end], span.negative * (own < 0) + span.zero * (own == 0)
             )
             tails[span.end] = np.maximum(tails[span.end], beyond_chance(rare, len(rules)))
-        signal = Signal("duration", widest, 0.1, tests=len(self.spans))
+        signal = Signal("duration", nats.max(0), 0.1, tests=len(self.spans))
         return Evidence(np.maximum(rules, tails), (*broken_rule(rules).signals, signal))
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:

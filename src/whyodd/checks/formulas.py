@@ -12,14 +12,13 @@ import numpy as np
 
 from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, Signal, beyond_chance
 from whyodd.checks.formula_search import Formula, find_formula
-from whyodd.checks.margins import rarity, sample_of
+from whyodd.checks.margins import sample_of
 from whyodd.checks.training import Training
 from whyodd.columns import Cells
 from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import sort_out
 from whyodd.distributions.regression import EXACT
-from whyodd.networks.shapes import in_chunks, padded_columns, padded_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,24 +49,26 @@ class Formulas(Check):
             formula = formulas[place] = formulas[place]._replace(low=low, high=high)
             if formula.is_exact:
                 training.settled.update(permutations(formula.columns.tolist(), 2))
-        return cls(tuple(formulas), Curves.fit(padded_size(len(formulas), 8), groupings))
+        return cls(tuple(formulas), Curves.fit(len(formulas), groupings))
 
     def assess(self, cells: Cells) -> Evidence:
-        sums = np.array([formula.misses(cells.values) for formula in self.formulas])
-        nats, widest, _ = in_chunks(rarity, self.curves, padded_columns(sums))
-        misses = beyond_chance(nats[: len(sums)], len(cells.values))
-        by_cell = np.zeros_like(cells.values)
+        nats = self.curves(np.array([formula.misses(cells.values) for formula in self.formulas]))
+        widest, width = nats.max(0), len(cells.values)
+        conflict = beyond_chance(widest, width).clip(max=CLEAR)
+        by_cell, rows = np.zeros(cells.values.shape, np.float32), np.flatnonzero(conflict)
         # All the terms of a formula miss alike, so its size says little about the culprit.
-        votes = np.zeros_like(by_cell)
-        for own, miss in zip(self.formulas, np.minimum(misses, CLEAR), strict=True):
+        by_cell[:, rows] = self._blame(beyond_chance(nats[:, rows], width).clip(max=CLEAR), width)
+        return Evidence(by_cell, (Signal("miss", widest, 0.1, tests=width),), conflict=conflict)
+
+    def _blame(self, misses: np.ndarray, width: int) -> np.ndarray:
+        """(formulas, rows) -> (columns, rows)"""
+        by_cell, votes = np.zeros((2, width, misses.shape[1]), np.float32)
+        for own, miss in zip(self.formulas, misses, strict=True):
             by_cell[own.columns[0]] = miss
             # The culprit is in every formula that fails. Else a total is likelier than its parts.
             votes[own.columns] += (miss - CLEAR / 2) / 10
             votes[own.columns[0]] += (len(own.factors) > 2 and max(own.factors[1:]) < 0) / 10
-        signal = Signal("miss", widest, 0.1, tests=len(cells.values))
-        return Evidence(
-            by_cell * np.exp(votes.clip(-2, 2) / CLEAR), (signal,), conflict=by_cell.max(0)
-        )
+        return by_cell * np.exp(votes.clip(-2, 2) / CLEAR)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         formulas = {formula.columns[0]: formula for formula in self.formulas}

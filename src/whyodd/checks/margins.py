@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance
@@ -14,7 +13,7 @@ from whyodd.columns import Cells, Column
 from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import Grouping, Sample, sort_out
-from whyodd.networks.shapes import in_chunks, padded_columns, present
+from whyodd.networks.shapes import present
 from whyodd.thresholds import SELDOM
 
 RARE = 7.0  # nats that one value may add to its row's rarity; more makes it an extreme
@@ -32,7 +31,7 @@ class Margins(Check):
         is_wrecked = _outlying_cells(training.values, groupings) >= 2
         if SELDOM < is_wrecked.mean() < 1 / 2:
             groupings |= _groupings(training, np.where(is_wrecked, np.nan, training.values))
-        curves = Curves.fit(len(training.values), groupings)
+        curves = Curves.fit(len(training.columns), groupings)
         for place, column in enumerate(training.columns):
             if column.is_category:
                 curves.by_level[place] = True
@@ -42,20 +41,15 @@ class Margins(Check):
         return cls(curves)
 
     def assess(self, cells: Cells) -> Evidence:
-        width = len(cells.values)
-        nats, extreme, total = in_chunks(rarity, self.curves, padded_columns(cells.values))
-        signals = Signal("extreme", extreme, 0.5, tests=width), Signal("rarity", total, 0.05)
-        return Evidence(beyond_chance(nats[:width], width), signals, rarity=total)
+        nats = self.curves(cells.values)
+        total = reduce(np.add, nats.clip(0, RARE))  # in one order, however many rows
+        extreme = Signal("extreme", nats.max(0), 0.5, tests=len(nats))
+        signals = extreme, Signal("rarity", total, 0.05)
+        return Evidence(beyond_chance(nats, len(nats)), signals, rarity=total)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         found = (usual.instead_of(c, cells.values[c, row], is_extreme=True) for c, row in places)
         return [Expectation(ranges) if ranges else None for ranges in found]
-
-
-def rarity(curves: Curves, values: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Each cell's nats, and each row's most and its total."""
-    nats = curves(values)
-    return nats, nats.max(0), jnp.minimum(nats, RARE).sum(0)
 
 
 def sample_of(

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 
 from whyodd.checks.check import Check, Evidence, Expectation, Signal
@@ -14,13 +13,13 @@ from whyodd.columns import Cells
 from whyodd.columns.encoding import Encoding
 from whyodd.context.usual import Usual
 from whyodd.networks import Weights
-from whyodd.networks.autoencoder import Network
-from whyodd.networks.shapes import in_chunks, pad, padded_size
+from whyodd.networks.chunks import Array, Results
+from whyodd.networks.shapes import pad, padded_size
+
+if TYPE_CHECKING:  # JAX is slow to import, and opening a default model must not need it
+    from whyodd.networks.autoencoder import Network
 
 SLAB_ENTRIES = 1 << 22  # encoded at once: a one-hot table is many times its cells
-
-# Compiled methods are found again by the identity of their object, so equal networks share one.
-_shared_network = cache(Network)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class Reconstruction(Check):
     bounded: bool = False
 
     def assess(self, cells: Cells) -> Evidence:
-        parts = [(a.row_errors, self.encoding.by_column(a.errors)) for a in self._outputs(cells)]
+        parts = [(rows, self.encoding.by_column(own)) for rows, own, _ in self._outputs(cells)]
         row_errors, cell_errors = map(np.hstack, zip(*parts, strict=True))
         cell_errors[np.isnan(cells.values)] = 0
         signal = Signal("error", self._on_tail_scale(row_errors.astype(np.float64)))
@@ -53,21 +52,23 @@ class Reconstruction(Check):
 
     def rebuilt(self, cells: Cells) -> np.ndarray:
         """What the network expects in each cell, shaped and scaled as `cells.values`."""
-        return np.hstack([self.encoding.decode(part.rebuilt) for part in self._outputs(cells)])
+        return np.hstack([self.encoding.decode(rebuilt) for *_, rebuilt in self._outputs(cells)])
 
     def signed_errors(self, cells: Cells) -> np.ndarray:
         """Each entry less its reconstruction (rows, entries); NaN where a cell has no reading."""
-        rebuilt = np.hstack([part.rebuilt for part in self._outputs(cells)])
+        rebuilt = np.hstack([rebuilt for *_, rebuilt in self._outputs(cells)])
         return (np.hstack(list(self.slabs(cells))) - rebuilt).T
 
     @property
-    def network(self) -> Network:
+    def network(self) -> "Network":
         hidden = tuple(self.weights["hidden"].tolist())
-        return _shared_network(hidden, self.activation, "mse", self.bounded)
+        return _shared_network(hidden, self.activation, self.bounded)
 
-    def apply(self, function: Callable[..., Any], array: np.ndarray) -> Any:
+    def apply(self, function: Callable[..., Any], array: np.ndarray) -> Results:
         """The network's `function` of rows, on and to arrays with rows on the last axis."""
-        return in_chunks(_rows_last(function), self.weights, array)
+        from whyodd.networks import compiled
+
+        return compiled.in_chunks(_rows_last(function), self.weights, array)
 
     def slabs(self, cells: Cells) -> Iterator[np.ndarray]:
         """The padded entries (width, rows) of one run of rows after another."""
@@ -76,7 +77,8 @@ class Reconstruction(Check):
         for start in range(0, max(len(cells), 1), rows):
             yield pad(self.encoding.encode(cells.values[:, start : start + rows]), width)
 
-    def _outputs(self, cells: Cells) -> Iterator[Any]:
+    def _outputs(self, cells: Cells) -> Iterator[Results]:
+        """For each slab, the fields of `layers.Assessment`."""
         is_plain = self.method == "autoencoder"
         home = self.network if is_plain else import_module(f"whyodd.networks.{self.method}")
         return (self.apply(home.assess, slab) for slab in self.slabs(cells))
@@ -102,9 +104,17 @@ class LocalOutliers(Check):
         return Evidence(signals=(signal,), row_errors=row_errors, cell_errors=cell_errors)
 
 
+@cache  # compiled methods are found again by their object, so equal networks share one
+def _shared_network(hidden: tuple[int, ...], activation: str, bounded: bool) -> "Network":
+    from whyodd.networks.autoencoder import Network
+
+    return Network(hidden, activation, "mse", bounded)
+
+
 @cache
 def _rows_last(function: Callable[..., Any]) -> Callable[..., Any]:
-    def turned(weights: Weights, array: jax.Array) -> Any:
-        return jax.tree.map(lambda result: result.T, function(weights, array.T))
+    def turned(weights: Weights, array: Array) -> tuple[Array, ...]:
+        results = function(weights, array.T)
+        return tuple(own.T for own in (results if isinstance(results, tuple) else [results]))
 
     return turned

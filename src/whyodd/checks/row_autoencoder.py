@@ -1,19 +1,20 @@
 """Rows that lie far from the crowd. See `networks.prototypes`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial, reduce
 from typing import NamedTuple, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from whyodd.checks.check import Check, Evidence
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
 from whyodd.networks import folds, prototypes
+from whyodd.networks.chunks import Array, Results, in_chunks
 from whyodd.networks.features import Features
 from whyodd.networks.prototypes import COARSE, FINE, Prototypes
-from whyodd.networks.shapes import in_chunks, padded_columns
+from whyodd.networks.shapes import padded_columns
 from whyodd.networks.whitening import Whitening
 
 
@@ -24,6 +25,11 @@ class Crowd(NamedTuple):
     prototypes: Prototypes
     whitening: Whitening | None = None
     whitened: Prototypes | None = None
+
+    def apply(self, function: Callable[..., Results], values: np.ndarray) -> Results:
+        """A blank doubles the work, so rows without any get a program of their own."""
+        has_blanks = np.isnan(values[self.features.column[self.features.weight[:, 0] > 0]]).any()
+        return in_chunks(_told(function, bool(has_blanks)), self, padded_columns(values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +42,10 @@ class RowAutoencoder(Check):
         values = training.values[:, :STRUCTURE_ROWS]
         features = Features.fit(training.ordered, training.levels, training.drifts)
         crowd = (_followed if training.trusted else _trimmed)(features, values, training.rng)
-        return cls(crowd, float(np.median(in_chunks(_distance, crowd, values))) + 0.1)
+        return cls(crowd, float(np.median(crowd.apply(_distance, values))) + 0.1)
 
     def assess(self, cells: Cells) -> Evidence:
-        return self._evidence(in_chunks(_distance, self.crowd, padded_columns(cells.values)))
+        return self._evidence(*self.crowd.apply(_distance, cells.values))
 
     def assess_held_out(self, training: Training) -> Evidence:
         masks = training.train_masks
@@ -47,16 +53,18 @@ class RowAutoencoder(Check):
             return self.assess(training.held_out)
 
         # Fine prototypes flatter their own rows, so each fold gets some that are blind to it.
-        def measure(fold: int, part: np.ndarray) -> np.ndarray:
+        def measure(fold: int, part: np.ndarray) -> Results:
             others = training.values[:, masks[fold]][:, :STRUCTURE_ROWS]
-            return in_chunks(_distance, _followed(self.crowd.features, others, training.rng), part)
+            return _followed(self.crowd.features, others, training.rng).apply(_distance, part)
 
-        return self._evidence(folds.by_fold(measure, training.values, len(masks)))
+        return self._evidence(*folds.by_fold(measure, training.values, len(masks)))
 
     def errors(self, cells: Cells, evidence: Evidence) -> np.ndarray:
-        by_feature = in_chunks(_errors, self.crowd, padded_columns(cells.values))
+        [by_feature] = self.crowd.apply(_errors, cells.values)
         starts = np.unique(self.crowd.features.column, return_index=True)[1]
-        errors = np.add.reduceat(by_feature, starts)[: len(cells.values)]
+        errors = by_feature[starts[: len(cells.values)]]
+        for column in np.flatnonzero(np.diff(starts, append=len(by_feature))[: len(errors)] > 1):
+            errors[column] = reduce(np.add, by_feature[self.crowd.features.column == column])
         assert evidence.distance is not None
         # A fraction of a nat in all, so that it only decides where no other check objects.
         return errors / (errors.sum(0) + np.float32(1e-12)) * np.logaddexp(0, evidence.distance) / 3
@@ -67,7 +75,7 @@ class RowAutoencoder(Check):
 
 def _trimmed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Crowd:
     """Only the thick of the table is learned, so that a cluster of outliers is not."""
-    points = features.encode(values, np)
+    points = features.encode(values)
     inside = prototypes.crowd(points, rng)
     emphasis = prototypes.emphasis(points, inside)
     features = features._replace(weight=features.weight * emphasis)
@@ -75,20 +83,25 @@ def _trimmed(features: Features, values: np.ndarray, rng: np.random.Generator) -
 
 
 def _followed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Crowd:
-    points = features.encode(values, np)
+    points = features.encode(values)
     whitening = Whitening.fit(points, rng)
-    plain, whitened = (Prototypes.fit(p, FINE, rng) for p in (points, whitening.apply(points, np)))
+    plain, whitened = (Prototypes.fit(p, FINE, rng) for p in (points, whitening.apply(points)))
     return Crowd(features, plain, whitening, whitened)
 
 
-def _distance(crowd: Crowd, values: jax.Array) -> jax.Array:
-    points = crowd.features.encode(values, jnp)
-    distance = crowd.prototypes.distance(points) + 0.01
+def _distance(crowd: Crowd, values: Array, has_blanks: bool) -> tuple[Array]:
+    points = crowd.features.encode(values)
+    distance = crowd.prototypes.distance(points, has_blanks) + 0.01
     if crowd.whitening is None or crowd.whitened is None:
-        return distance
-    whitened = crowd.whitened.distance(crowd.whitening.apply(points, jnp)) + 0.01
-    return distance ** (2 / 3) * whitened ** (1 / 3)
+        return (distance,)
+    whitened = crowd.whitened.distance(crowd.whitening.apply(points), has_blanks) + 0.01
+    return (distance ** (2 / 3) * whitened ** (1 / 3),)
 
 
-def _errors(crowd: Crowd, values: jax.Array) -> jax.Array:
-    return crowd.prototypes.errors(crowd.features.encode(values, jnp))
+def _errors(crowd: Crowd, values: Array, has_blanks: bool) -> tuple[Array]:
+    return (crowd.prototypes.errors(crowd.features.encode(values), has_blanks),)
+
+
+@cache  # compiled code is found again by its function
+def _told(function: Callable[..., Results], has_blanks: bool) -> Callable[..., Results]:
+    return partial(function, has_blanks=has_blanks)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
 from whyodd.checks.training import Training
@@ -139,6 +139,6 @@ def _floor(column: Column, ordered: np.ndarray, negative: int, rows: int) -> flo
     if len(below) >= COMMON_ROWS and zero - np.median(below) < (low - zero) / 2:
         return np.nan  # a slip of the sign would have a usual size; these only reach past zero
     # A bell may reach just past zero by chance. There, the sign counts only if the size fits.
-    spills = rows * ndtr((zero - middle) / max(middle - low, high - middle, 1e-30))
+    spills = rows * scipy.special.ndtr((zero - middle) / max(middle - low, high - middle, 1e-30))
     has_wall = least - zero <= 2 * column.step or spills > 4 * negative + 4
     return zero if has_wall else min(2 * column.zero - least + column.step / 2, zero)

@@ -44,6 +44,7 @@ class Training:
     count: Callable[[Callable[[Cells], Tallies]], Tallies]  # adds up a function over all of it
     trusted: bool
     rng: np.random.Generator
+    jobs: int | None = None  # threads
     # Pairs of columns whose relation is already accounted for. Later checks leave it alone.
     settled: set[tuple[int, int]] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)  # a check adds what the user should know

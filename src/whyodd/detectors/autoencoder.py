@@ -107,17 +107,15 @@ class Autoencoder(DenseDetector):
 
     def encode(self, X: Any) -> np.ndarray:
         """Each row's code (rows, units): the output of the narrowest hidden layer."""
-        check = self._check
-        return np.hstack(
-            [check.apply(check.network.codes, s) for s in check.slabs(self._parse(X))]
-        ).T
+        check, slabs = self._check, self._check.slabs(self._parse(X))
+        return np.hstack([check.apply(check.network.codes, slab)[0] for slab in slabs]).T
 
     def decode(self, codes: Any) -> np.ndarray:
         """The entries (rows, entries) that `codes` (rows, units) stand for."""
         codes, units = np.asarray(codes, np.float32), min(self.hidden_)
         if codes.ndim != 2 or codes.shape[1] != units:
             raise WhyoddError(f"The codes have shape {codes.shape}. Give (rows, {units}).")
-        return self._check.apply(self._check.network.decode, codes.T).T
+        return self._check.apply(self._check.network.decode, codes.T)[0].T
 
     def reconstruct(self, X: Any) -> np.ndarray:
         """Each row as the network rebuilds it (rows, entries), on the scale of its inputs."""

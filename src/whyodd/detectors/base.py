@@ -45,7 +45,7 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
     trusted
         Every row given to `fit` is known to be normal.
     false_alarms
-        The share of clean rows that may be flagged. It alone can be changed after fitting.
+        The share of clean rows that may be flagged. It can be changed after fitting.
     random_state
         The seed that fixes everything; None draws one.
     id, label, ignore
@@ -57,6 +57,9 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
     time, by
         For a log in time order: the column of its times, and the one that names each machine.
         None detects them, and `time=False` says that the table is no log.
+    n_jobs
+        The threads to work on. None takes the cores that the process may use, up to 8, and -1
+        all of them. It can be changed after fitting, and makes no difference to the results.
 
     Attributes
     ----------
@@ -72,7 +75,7 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what is normal in `X`. `y` is ignored."""
-        return self.fit_rows(Table(X))
+        return self.fit_rows(Table(X, jobs=self.n_jobs))
 
     def fit_rows(self, table: Rows) -> Self:
         """`fit`, for a table that the engine has opened."""
@@ -207,7 +210,7 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
             check_is_fitted(self)
         gone = [without] if isinstance(without, str) else () if without is None else without
         changes = Changes(rename or {}, tuple(gone), self.label)
-        return self.model_.for_use(self.false_alarms, changes)
+        return self.model_.for_use(self.false_alarms, changes, self.n_jobs)
 
     @property
     def threshold(self) -> float:

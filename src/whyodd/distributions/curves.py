@@ -7,8 +7,6 @@ The table's knots are close together near a column's centre, and ever farther ap
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from whyodd.distributions.groups import NEAR, Grouping
@@ -16,6 +14,7 @@ from whyodd.distributions.scales import Group, signed_log
 from whyodd.distributions.tails import shared_prior
 
 HALF = 255  # knots on either side of the centre
+BLOCK_CELLS = 1 << 16  # that are looked up together, and stay in the processor's cache
 _BEND = 3  # half of the knots lie within e**3 units of the centre
 
 
@@ -48,17 +47,36 @@ class Curves(NamedTuple):
             nats[column] = np.log(sum(len(group.values) for group in groups) / np.max(counts, 0))
         return cls(zero, knee, centre, unit, np.zeros((width, 1), bool), nats)
 
-    def __call__(self, values: jax.Array) -> jax.Array:
+    def __call__(self, values: np.ndarray) -> np.ndarray:
         """(columns, rows) -> nats of the same shape; 0 for NaN."""
-        in_logs = signed_log(values - self.zero, self.knee, jnp)
-        stretched = signed_log(
-            jnp.where(self.knee > 0, in_logs, values) - self.centre, self.unit, jnp
-        )
-        places = HALF + HALF * stretched / (jnp.abs(stretched) + _BEND)
-        places = jnp.minimum(jnp.where(self.by_level, values, places), 2 * HALF)
-        below = jnp.clip(jnp.nan_to_num(places), 0, 2 * HALF - 1).astype(jnp.int32)
-        low, high = (jnp.take_along_axis(self.nats, below + n, 1, mode="clip") for n in (0, 1))
-        return jnp.where(places >= 0, low + (places - below) * (high - low), 0)
+        nats = np.empty(values.shape, np.float32)
+        step = max(BLOCK_CELLS // max(values.shape[1], 1), 1)
+        for start in range(0, len(values), step):
+            block = slice(start, min(start + step, len(values)))
+            nats[block] = Curves(*(field[block] for field in self))._nats_of(values[block])
+        return nats
+
+    def _nats_of(self, values: np.ndarray) -> np.ndarray:
+        places = self._places(values)
+        below = np.fmin(np.fmax(np.floor(places), 0), 2 * HALF - 1)
+        places -= below
+        below += np.arange(0, self.nats.size, 2 * HALF + 1, np.float32)[:, None]
+        table, below = self.nats.ravel(), below.astype(np.intp)
+        nats = table.take(below, mode="clip")
+        nats += places * np.diff(table).take(below, mode="clip")
+        nats[~(places >= 0)] = 0
+        return nats
+
+    def _places(self, values: np.ndarray) -> np.ndarray:
+        """Among the knots, with a fraction for what lies between two."""
+        offsets = values - self.centre
+        if (logged := self.knee[:, 0] > 0).any():
+            in_logs = signed_log(values[logged] - self.zero[logged], self.knee[logged])
+            offsets[logged] = in_logs - self.centre[logged]
+        stretched = signed_log(offsets, self.unit)
+        places = HALF + HALF * stretched / (np.abs(stretched) + _BEND)
+        places[self.by_level[:, 0]] = values[self.by_level[:, 0]].clip(max=2 * HALF)
+        return places
 
 
 def knot_offsets() -> np.ndarray:

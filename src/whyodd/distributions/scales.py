@@ -34,7 +34,7 @@ class Scale:
         return cls(step, zero, of_logs=of_logs)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return signed_log(values - self.zero, self.knee, np) if self.knee else values
+        return signed_log(values - self.zero, self.knee) if self.knee else values
 
     def undo(self, places: np.ndarray) -> np.ndarray:
         if not self.knee:
@@ -88,6 +88,6 @@ class Group:
         return self.scale.apply(self.values)
 
 
-def signed_log(offsets: Any, unit: Any, xp: Any) -> Any:
+def signed_log(offsets: np.ndarray, unit: np.ndarray | float) -> np.ndarray:
     """Linear within about a `unit` of 0, and logarithmic farther out."""
-    return xp.sign(offsets) * xp.log1p(xp.abs(offsets) / unit)
+    return np.copysign(np.log(1 + np.abs(offsets) / unit), offsets)  # log1p is far slower

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import gammaincc, gammainccinv, stdtr, stdtrit
+import scipy
 
 # Each shape's weight before any value is seen. Light shapes fall as exp(-distance ** power), and
 # heavy ones as Student's t with so many degrees of freedom.
@@ -140,8 +140,14 @@ def _survivals() -> np.ndarray:
     """The share of a tail that lies past each edge (edges, shapes, scales)."""
     steps = np.arange(len(_EDGES))[:, None] - _SCALES
     medians = np.exp(_WIDTH * np.arange(steps.min(), steps.max() + 1))
-    light = [gammaincc(1 / p, gammainccinv(1 / p, 0.5) * medians**p) for p in LIGHT]
-    heavy = [2 * stdtr(freedom, stdtrit(freedom, 0.25) * medians) for freedom in HEAVY]
+    light = [
+        scipy.special.gammaincc(1 / p, scipy.special.gammainccinv(1 / p, 0.5) * medians**p)
+        for p in LIGHT
+    ]
+    heavy = [
+        2 * scipy.special.stdtr(freedom, scipy.special.stdtrit(freedom, 0.25) * medians)
+        for freedom in HEAVY
+    ]
     shares = np.stack([shape[steps - steps.min()] for shape in light + heavy], 1)
     return np.maximum(shares, 1e-100)  # subnormal numbers are slow
 

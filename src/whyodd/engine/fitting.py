@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
 from whyodd.checks import DEFAULT
 from whyodd.checks.check import Check
@@ -20,8 +21,10 @@ from whyodd.engine.logs import fit_log, infer_schema
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.options import Options
 from whyodd.engine.tables import Rows, Slice
+from whyodd.networks.chunks import sized_for
 from whyodd.scoring.combiner import Combiner
 from whyodd.settings import seed_of
+from whyodd.threads import in_parallel, one_blas_thread
 
 T = TypeVar("T")
 LONG = 10_000  # rows. A shorter table cannot spare any to calibrate on, and is fitted in folds
@@ -40,6 +43,18 @@ def fit(
     """`sample` is the table's for this seed, if the caller has drawn it already."""
     threshold, seed = threshold_of(options.false_alarms), seed_of(options.random_state)
     frame = (sample or table.sample(seed)).frame
+    with sized_for(len(table) * frame.width), one_blas_thread:
+        return _fit(table, frame, options, published, threshold, seed)
+
+
+def _fit(
+    table: Rows,
+    frame: pl.DataFrame,
+    options: Options,
+    published: Published | None,
+    threshold: float,
+    seed: int,
+) -> Model:
     inferred = infer_schema(frame, options)
     cells = inferred.parse(frame)
     schema, unrelated = find_growth(inferred, cells)
@@ -63,12 +78,23 @@ def fit(
         )
 
     training = Training(
-        schema, learned, held_out, cells, census, count, options.trusted, rng, settled=unrelated
+        schema,
+        learned,
+        held_out,
+        cells,
+        census,
+        count,
+        options.trusted,
+        rng,
+        options.n_jobs,
+        settled=unrelated,
     )
     fits = [Rules.fit, published.fit] if published else [kind.fit for kind in DEFAULT]
     checks = tuple(check for fit in fits if (check := fit(training)))
 
-    evidence = [check.assess_held_out(training) for check in checks]
+    evidence = list(
+        in_parallel(lambda check: check.assess_held_out(training), checks, training.jobs)
+    )
     combiner = Combiner.fit(evidence, options.trusted)
     if log:
         combiner, checks = (

@@ -22,7 +22,6 @@ from whyodd.series.fitting import fit_watch
 from whyodd.series.fleet import Fleet
 from whyodd.series.pace import Pace
 from whyodd.series.readings import Readings
-from whyodd.threads import one_blas_thread
 
 STRETCH_ROWS = 256, 2048  # the least and the most neighbours that are sampled together
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and keep to no cycle
@@ -76,8 +75,7 @@ def fit_log(
     if moves.any():
         log = replace(log, sensors=tuple(np.compress(moves, log.sensors).tolist()))
         readings = readings._replace(values=readings.values[moves])
-    with one_blas_thread():
-        watch = fit_watch(readings, pace, options.trusted, np.random.default_rng([seed, 2]))
+    watch = fit_watch(readings, pace, options.trusted, np.random.default_rng([seed, 2]))
     return LogChecks(
         Gaps(log, pace), Silences.of(log, pace, readings), Sensors(log, watch), readings
     )

@@ -14,20 +14,22 @@ from whyodd.checks.repeats import HABIT_NOTE, Repeats
 from whyodd.checks.sensors import Sensors
 from whyodd.columns import Cells, Schema
 from whyodd.columns.cells import Context
+from whyodd.columns.history import History
 from whyodd.context.drift import with_strays_judged
 from whyodd.context.repeats import Repeated, Signature, find_repeated, row_keys
 from whyodd.context.usual import Usual
-from whyodd.engine.following import Followed, follow
+from whyodd.engine.following import follow
 from whyodd.engine.matching import Changes, match
 from whyodd.engine.tables import Rows, Slice, Table
 from whyodd.errors import WhyoddError
 from whyodd.findings import Findings, describe_shift
 from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.findings.tables import tabulate
+from whyodd.networks.chunks import sized_for
 from whyodd.scoring.assessment import Assessment
 from whyodd.scoring.combiner import Combiner
 from whyodd.settings import amount
-from whyodd.threads import in_parallel
+from whyodd.threads import in_parallel, one_blas_thread
 from whyodd.verdicts.feedback import Feedback
 from whyodd.verdicts.resemblance import SIMILAR
 
@@ -40,7 +42,7 @@ log = logging.getLogger("whyodd")
 @dataclass(frozen=True, eq=False)
 class Model:
     method: str
-    parameters: Mapping[str, Any]  # as they were at fit. Only `false_alarms` acts after it
+    parameters: Mapping[str, Any]  # as they were at fit. `false_alarms` and `n_jobs` act after it
     schema: Schema
     has_names: bool  # whether the fitted table had column names
     checks: tuple[Check, ...]
@@ -89,13 +91,17 @@ class Model:
             )
         return self.sensors
 
-    def for_use(self, false_alarms: float | None, changes: Changes) -> "Model":
-        """The same model at another rate, or for a table whose columns have changed."""
+    def for_use(
+        self, false_alarms: float | None, changes: Changes, n_jobs: int | None = None
+    ) -> "Model":
+        """The same model at another rate, on other threads, or for a table that has changed."""
         rate = self.false_alarms if false_alarms is None else false_alarms
-        return replace(self, parameters={**self.parameters, "false_alarms": rate}, changes=changes)
+        parameters = {**self.parameters, "false_alarms": rate, "n_jobs": n_jobs}
+        return replace(self, parameters=parameters, changes=changes)
 
     def match(self, table: Table) -> Table:
         """`table` with its columns under their fitted names, as the methods below need them."""
+        table = table.with_jobs(self.parameters.get("n_jobs"))
         return match(table, self.schema, self.has_names, self.changes)
 
     def parse(self, frame: pl.DataFrame) -> Cells:
@@ -109,23 +115,26 @@ class Model:
     def judge(self, cells: Cells, context: Context | None) -> Assessment:
         cells = replace(cells, context=context) if context else cells
         cells = self.sensors.prepared(cells) if self.sensors else cells
-        evidence = tuple(check.assess(cells) for check in self.checks)
-        found = Assessment(cells, self.checks, evidence, self.combiner(evidence))
-        if self.feedback is None:
-            return found
-        return self.feedback.adjusted(self.schema, self.usual, found, self.threshold)
+        with one_blas_thread:
+            evidence = tuple(check.assess(cells) for check in self.checks)
+            found = Assessment(cells, self.checks, evidence, self.combiner(evidence))
+            if self.feedback is None:
+                return found
+            return self.feedback.adjusted(self.schema, self.usual, found, self.threshold)
 
     def stream(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
         """Assess each slice of a table once, and give what `then` makes of it."""
         context_of = self.surroundings(table)
+
+        def of_slice(part: Slice, cells: Cells, history: History | None = None) -> T:
+            # A file's length is known by now, unless there was no reason to go through it.
+            with sized_for(max(len(table), part.end) * len(self.schema.used)), one_blas_thread:
+                return then(self.judge(cells, context_of(part)._replace(history=history)), part)
+
         if self.sensors is None:
-            return table.map(lambda part: then(self.assess(part.frame, context_of(part)), part))
-
-        def of_slice(own: Followed) -> T:
-            context = context_of(own.part)._replace(history=own.history)
-            return then(self.judge(own.cells, context), own.part)
-
-        return in_parallel(of_slice, follow(self.sensors, table, self.parse))
+            return table.map(lambda part: of_slice(part, self.parse(part.frame)))
+        followed = follow(self.sensors, table, self.parse)
+        return in_parallel(lambda own: of_slice(*own), followed, table.jobs)
 
     def assess_rows(self, table: Table, rows: np.ndarray) -> Assessment:
         """Of some `rows` of a table, in that order, as a pass through all of it would see them."""

@@ -9,7 +9,6 @@ from whyodd.columns.cells import Context
 from whyodd.context.repeats import row_keys
 from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table, like
-from whyodd.networks.shapes import promptly
 from whyodd.series.fleet import Fleet
 
 REMEMBERED = 10_000  # rows, among which a repeat is noticed
@@ -31,9 +30,8 @@ class Monitor:
         part, cells = Slice(frame, self._rows + np.arange(len(frame))), model.parse(frame)
         history = self._fleet.follow(self._sensors.log.read(cells))
         self._rows += len(frame)
-        with promptly():
-            assessment = model.judge(cells, Context(part.rows, self._earlier(part), history))
-            findings = model.findings(assessment, all_rows=all_rows, keep_columns=keep_columns)
+        assessment = model.judge(cells, Context(part.rows, self._earlier(part), history))
+        findings = model.findings(assessment, all_rows=all_rows, keep_columns=keep_columns)
         return like(rows, findings.renumbered(part.rows).table, same_rows=True)
 
     def _earlier(self, part: Slice) -> np.ndarray:

@@ -27,6 +27,7 @@ class Options:
     day_first: bool | None = None
     time: str | Literal[False] | None = None
     by: str | None = None
+    n_jobs: int | None = None
 
     @property
     def hints(self) -> Hints:

@@ -29,6 +29,11 @@ class Slice(NamedTuple):
     rows: np.ndarray  # their positions in it
     lines: np.ndarray | None = None  # where each starts in a CSV file or a sheet, from 1
 
+    @property
+    def end(self) -> int:
+        """The position after the last of them."""
+        return int(self.rows[-1]) + 1 if len(self.rows) else 0
+
     def among(self, rows: np.ndarray) -> "Slice":
         """Those that are at these positions in the table."""
         own = np.flatnonzero(np.isin(self.rows, rows))
@@ -53,8 +58,9 @@ class Rows(Protocol):
 class Table:
     """An open file, or anything that `as_frame` takes. An array is converted a slice at a time."""
 
-    def __init__(self, table: Any, name: str = "table") -> None:
+    def __init__(self, table: Any, name: str = "table", jobs: int | None = None) -> None:
         refuse_if_forked()
+        self.jobs = jobs  # threads; see `thread_count`
         self._rows: Any
         if isinstance(table, Source):
             # Without its folders, which a report that is passed on should not tell of.
@@ -79,6 +85,11 @@ class Table:
     def renamed(self, names: list[str]) -> Self:
         table = copy(self)
         table.names = names
+        return table
+
+    def with_jobs(self, jobs: int | None) -> Self:
+        table = copy(self)
+        table.jobs = jobs
         return table
 
     def whole(self) -> pl.DataFrame:
@@ -106,7 +117,7 @@ class Table:
         def of_slice(piece: tuple[Any, np.ndarray, np.ndarray | None]) -> T:
             return function(Slice(self._framed(piece[0]), *piece[1:]))
 
-        return in_parallel(of_slice, self._pieces())
+        return in_parallel(of_slice, self._pieces(), self.jobs)
 
     def total(self, function: Callable[[Slice], T]) -> T:
         return reduce(add, self.map(function))

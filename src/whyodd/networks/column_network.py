@@ -2,22 +2,20 @@
 
 Each slot (see `slots`) is encoded as a short vector. A small network of its own then rebuilds it,
 as a distribution over its bins, from the vectors of its parents and never from itself.
-`encode` and `decode` take NumPy arrays too, so that a few rows are explained without compiling.
 """
 
 from functools import reduce
-from typing import Any, NamedTuple, Self
+from operator import add
+from typing import NamedTuple, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from whyodd.networks import Weights, training
+from whyodd.networks import Weights
+from whyodd.networks.chunks import Array, namespace
 from whyodd.networks.shapes import pad, padded_size
 from whyodd.networks.slots import BINS, MOST_WINDOWS, Slots
 
 CODE, HIDDEN = 3, 12
-BATCH = 64
 DOUBT = 2e-4  # the weight left to the column's own distribution; it bounds a conflict
 
 
@@ -37,7 +35,7 @@ class Wiring(NamedTuple):
         linked = np.union1d(np.flatnonzero((parents >= 0).any(1)), parents[parents >= 0])
         size = padded_size(len(linked), 8)
         slots = Slots(*(pad(field, size) for field in slots.take(linked)))
-        counts = slots.soft_bins(values[slots.column], np).sum(2, keepdims=True)
+        counts = slots.soft_bins(values[slots.column]).sum(2, keepdims=True)
         counts += 0.1 * slots.peak + 1e-9
 
         column = slots.column[: len(linked)]
@@ -52,6 +50,14 @@ class Wiring(NamedTuple):
             prior=counts / counts.sum(1, keepdims=True),
             slots_of=slots_of,
         )
+
+    def by_column(self, by_slot: np.ndarray) -> np.ndarray:
+        """(slots, rows) -> (columns, rows). Only one slot of a column judges any one cell."""
+        first, *others = (
+            by_slot.take(slots, 0, mode="clip") * (slots < len(by_slot))[:, None]
+            for slots in self.slots_of.T
+        )
+        return sum(others, first)
 
     @property
     def parent_columns(self) -> np.ndarray:
@@ -76,61 +82,50 @@ def start(wiring: Wiring, is_category: np.ndarray, rng: np.random.Generator) -> 
     }
 
 
-def train(
-    network: Weights, wiring: Wiring, values: np.ndarray, steps: int, rng: np.random.Generator
-) -> Weights:
-    plan = training.Plan(steps, BATCH, 0.02, "adamw", anneal=True, block=25)
-    fixed = wiring._replace(slots_of=np.zeros(0))  # its shape would only cause more compiling
-    return training.train(_loss, network, fixed, values.T.take(wiring.slots.column, 1), plan, rng)
-
-
-def _loss(network: Weights, wiring: Wiring, batch: jax.Array, step: training.Step) -> jax.Array:
-    bins = wiring.slots.soft_bins(batch.T)
-    # The last third of a batch has inputs hidden at random, from none up to nearly all. So the
-    # network stays right when cells are missing, and can say what a few parents alone imply.
-    rates = jnp.maximum(jnp.linspace(-1.7, 0.9, len(batch)), wiring.dropout)
-    kept = jax.random.uniform(step.key, batch.T.shape) >= rates
-    logits = decode(network, jnp.log(wiring.prior), encode(network, wiring, bins * kept[:, None]))
-    return -(jax.nn.log_softmax(logits, 1) * bins).sum((0, 1)).mean()
-
-
-def encode(network: Weights, wiring: Wiring, bins: Any) -> Any:
+def encode(network: Weights, wiring: Wiring, bins: Array) -> Array:
     """(slots, BINS, rows) -> the codes of each slot's parents (slots, parents, CODE, rows)."""
-    return (network["code"] @ bins)[wiring.parents] * wiring.parent_mask[..., None, None]
+    codes = (network["code"] @ bins)[wiring.parents]
+    codes *= wiring.parent_mask[..., None, None]
+    return codes
 
 
-def decode(network: Weights, log_prior: Any, codes: Any) -> Any:
-    """(slots, parents, CODE, rows) -> logits (slots, BINS, rows)."""
-    inputs = codes.reshape(len(codes), -1, codes.shape[-1])
-    hidden = network["hidden"] @ inputs + network["bias"]  # (slots, HIDDEN, rows)
-    return network["output"] @ (hidden * (hidden > 0)) + log_prior
+def hidden_layer(network: Weights, codes: Array) -> Array:
+    """(slots, parents, CODE, rows) -> (slots, HIDDEN, rows)"""
+    hidden = network["hidden"] @ codes.reshape(len(codes), -1, codes.shape[-1])
+    hidden += network["bias"]
+    return hidden.clip(0, np.inf)
 
 
-def judge(fitted: tuple[Weights, Wiring], values: jax.Array) -> tuple[jax.Array, ...]:
-    """Each cell's conflict (columns, rows), and each row's conflict and surprise, all in nats.
+def logits_of(network: Weights, prior: Array, hidden: Array) -> Array:
+    """(slots, HIDDEN, rows) -> (slots, BINS, rows), within bounds that keep their `exp` finite."""
+    logits = network["output"] @ hidden
+    logits += namespace(hidden).log(prior)
+    return logits.clip(-60, 60)
+
+
+def judge(fitted: tuple[Weights, Wiring], values: Array) -> tuple[Array, ...]:
+    """Each slot's conflict (slots, rows), and each row's conflict and surprise, all in nats.
 
     Surprise is minus the log of a cell's chance given its row, less the usual surprise there.
     Conflict leaves out most of what the value owes to being rare in itself. Both are 0 for a
     missing cell, and for a column that has no parents.
     """
-    network, wiring = fitted
+    (network, wiring), xp = fitted, namespace(values)
     values, prior = values[wiring.slots.column], wiring.prior
     bins = wiring.slots.soft_bins(values)
-    logits = jnp.clip(decode(network, jnp.log(prior), encode(network, wiring, bins)), -60, 60)
-    odds = jnp.exp(logits)
+    logits = logits_of(network, prior, hidden_layer(network, encode(network, wiring, bins)))
+    odds = xp.exp(logits)
     total, alone = _over_bins(odds), _over_bins(prior * bins) + 1e-30
-    usual = jnp.log(total) - _over_bins(odds * logits) / total
-    nats = -jnp.log(_over_bins(odds * bins) / total + DOUBT * alone) - usual
-    nats = jnp.where(wiring.slots.in_window(values) & (wiring.parent_mask[:, :1] > 0), nats, 0)
-
-    rarity = jnp.maximum(-jnp.log(alone) - usual, 0)
-    conflict = jnp.maximum(nats - 0.75 * rarity, 0)
+    usual, alone_nats = xp.log(total) - _over_bins(odds * logits) / total, -xp.log(alone)
+    nats = -xp.log(_over_bins(odds * bins) / total + DOUBT * alone) - usual
+    nats = xp.where(wiring.slots.in_window(values) & (wiring.parent_mask[:, :1] > 0), nats, 0)
+    rarity = xp.maximum(alone_nats - usual, 0)
+    conflict = xp.maximum(nats - 0.75 * rarity, 0)
     # Towards a flag, a bin that holds 5% of the rows is not rare, and any cell may be a little off.
-    surprise = jnp.maximum(nats - jnp.clip(-jnp.log(alone) - 3, 0, rarity) - 1.5, 0)
-    by_column = conflict.at[wiring.slots_of].get(mode="fill", fill_value=0).sum(1)
-    return by_column, jnp.linalg.norm(conflict, axis=0), surprise.sum(0)
+    surprise = xp.maximum(nats - xp.minimum(xp.maximum(alone_nats - 3, 0), rarity) - 1.5, 0)
+    return conflict, xp.sqrt(xp.square(conflict).sum(0)), surprise.sum(0)
 
 
-def _over_bins(array: jax.Array) -> jax.Array:
+def _over_bins(array: Array) -> Array:
     """`array.sum(1)`, spelt out. The compiler then joins it with its neighbours in one pass."""
-    return reduce(jnp.add, jnp.unstack(array, axis=1))
+    return reduce(add, (array[:, place] for place in range(BINS)))

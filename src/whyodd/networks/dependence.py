@@ -7,7 +7,7 @@ variables, the squared sums of products of features then follow a chi-square law
 from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from whyodd.networks import MOST_FEATURES
 
@@ -33,7 +33,7 @@ def parents(
     strength, overlap = _test_pairs(features)
     siblings = column[:, None] == column
     strength[siblings] = -np.inf
-    cut = max(3, ndtri(1 - 0.15 / len(values)))
+    cut = max(3, scipy.special.ndtri(1 - 0.15 / len(values)))
 
     linked = strength > cut + 0.5
     in_groups = False

@@ -1,11 +1,12 @@
 """A row as a point, for the row autoencoder: one feature a number, and one a level."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from whyodd.networks import MOST_FEATURES
+from whyodd.networks.chunks import Array, namespace
 from whyodd.networks.shapes import pad, padded_size, present
 
 KNOTS = 10
@@ -55,19 +56,16 @@ class Features(NamedTuple):
             columns[:, 0].astype(np.int32), kind, weights, means, firsts, lasts, slope, *ramps
         )
 
-    def encode(self, values: Any, xp: Any) -> Any:
+    def encode(self, values: Array) -> Array:
         """(columns, rows) -> (features, rows), NaN where the cell is missing."""
-        numbers = xp.clip(values, -FARTHEST, FARTHEST) * self.slope
+        xp, numbers = namespace(values), values.clip(-FARTHEST, FARTHEST) * self.slope
         for k in range(KNOTS - 1):
             start, end = self.knots[:, k], self.knots[:, k + 1]
-            numbers += self.rises[:, k] * (xp.clip(values, start, end) - start)
+            numbers += self.rises[:, k] * (xp.minimum(xp.maximum(values, start), end) - start)
         cells = values[self.column]
-        blank, has_level = xp.isnan(cells), (cells >= self.first) & (cells <= self.last)
-        points = xp.select(
-            [self.kind == BLANK, blank, self.kind == LEVEL],
-            [blank, xp.nan, has_level],
-            numbers[self.column],
-        )
+        has_level = ((cells >= self.first) & (cells <= self.last)) + 0 * cells  # or NaN
+        points = xp.where(self.kind == LEVEL, has_level, numbers[self.column])
+        points = xp.where(self.kind == BLANK, xp.isnan(cells), points)
         return xp.where(self.weight > 0, (points - self.mean) * self.weight, 0)
 
 
@@ -85,7 +83,7 @@ def _curve(values: np.ndarray) -> tuple[np.ndarray, float, float, float]:
     thinned = values[:: len(values) // 5000 + 1]
     values = thinned if thinned[0] < thinned[-1] else values
     distinct, counts = np.unique(values, return_counts=True)
-    scores = ndtri((np.cumsum(counts) - counts / 2) / len(values))
+    scores = scipy.special.ndtri((np.cumsum(counts) - counts / 2) / len(values))
     scores /= np.sqrt(np.cov(scores, fweights=counts, ddof=0))
     places = np.arange(len(distinct))
     if len(distinct) > KNOTS:

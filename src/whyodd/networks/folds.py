@@ -6,10 +6,10 @@ keeps its score the same at fit and ever after.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
-import jax
 import numpy as np
+
+from whyodd.networks.chunks import Results, joined
 
 FOLDS = 4
 
@@ -32,14 +32,14 @@ def train_masks(values: np.ndarray) -> Iterator[np.ndarray]:
         yield mask if mask.mean() >= 0.5 else np.ones_like(mask)
 
 
-def by_fold(judge: Callable[[int, np.ndarray], Any], values: np.ndarray, folds: int) -> Any:
+def by_fold(judge: Callable[[int, np.ndarray], Results], values: np.ndarray, folds: int) -> Results:
     """`judge(fold, its values)` for every fold, with the rows (the last axis) back in order."""
     if folds == 1 or not values.shape[1]:
         return judge(0, values)
     fold = fold_of(values, folds)
     parts = [judge(int(each), values.compress(fold == each, 1)) for each in np.unique(fold)]
     back = np.argsort(np.argsort(fold, kind="stable"))
-    return jax.tree.map(lambda *arrays: np.concatenate(arrays, -1).take(back, -1), *parts)
+    return tuple(array.take(back, -1) for array in joined(parts, len(back)))
 
 
 def row_hashes(values: np.ndarray) -> np.ndarray:

@@ -23,15 +23,15 @@ def predict(
 ) -> list[Prediction]:
     """`values` holds one row for each of `columns`."""
     each, values = np.arange(len(columns)), values[wiring.slots.column]
-    bins = wiring.slots.soft_bins(values, np)
+    bins = wiring.slots.soft_bins(values)
     codes = column_network.encode(network, wiring, bins)
 
     def chances(slot: np.ndarray, cell: np.ndarray, shown: np.ndarray) -> np.ndarray:
         """Distributions (cells, BINS, subsets) given only some (cells, parents, subsets)."""
         own = {name: array[slot] for name, array in network.items()}
         inputs = codes[slot, :, :, cell][..., None] * shown[:, :, None]
-        logits = column_network.decode(own, np.log(wiring.prior[slot]), inputs)
-        odds = np.exp(logits - logits.max(1, keepdims=True))
+        hidden = column_network.hidden_layer(own, inputs)
+        odds = np.exp(column_network.logits_of(own, wiring.prior[slot], hidden))
         return odds / odds.sum(1, keepdims=True)
 
     real = wiring.slots_of[columns] < len(values)

@@ -5,13 +5,11 @@ prototype is the average of a few neighbouring rows. Points are (features, rows)
 where a cell is missing.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
+
+from whyodd.networks.chunks import Array, namespace
 
 
 class Shape(NamedTuple):
@@ -43,32 +41,35 @@ class Prototypes(NamedTuple):
         chosen = averages[np.arange(count) % len(seeds)]
         return cls(chosen.reshape(shape.members, shape.prototypes, -1), scatter.mean(0).clip(0))
 
-    def distance(self, points: jax.Array) -> jax.Array:
+    def distance(self, points: Array, has_blanks: bool) -> Array:
         """The mean over members of the distance (rows,) from a row to its reconstruction."""
-        squares = self._nearest(points, jnp.min) + jnp.nansum(jnp.square(points), 0)
-        return jnp.sqrt(jnp.maximum(squares, 0)).mean(0)
+        xp, known = namespace(points), _zeroed(points) if has_blanks else points
+        squares = self._gaps(points, has_blanks).min(0) + xp.square(known).sum(0)
+        return xp.sqrt(xp.maximum(squares, 0)).mean(0)
 
-    def errors(self, points: jax.Array) -> jax.Array:
+    def errors(self, points: Array, has_blanks: bool) -> Array:
         """Each feature's squared error (features, rows), or 0 if it is missing."""
-        few = self._replace(points=self.points[:4])  # enough to say where the error lies
-        rebuilt = jax.vmap(lambda own, places: own[places])(
-            few.points, few._nearest(points, jnp.argmin)
-        )
-        squares = sum(jnp.square(member - points.T) for member in rebuilt)  # (rows, features)
-        return jnp.nan_to_num(jnp.transpose(squares) / len(rebuilt))
+        xp, few = (
+            namespace(points),
+            self._replace(points=self.points[:4]),
+        )  # these say where it lies
+        nearest = few._gaps(points, has_blanks).argmin(0)  # (members, rows)
+        rebuilt = [own[places] for own, places in zip(few.points, nearest, strict=True)]
+        squares = sum(xp.square(member - points.T) for member in rebuilt)  # (rows, features)
+        return xp.fmax(xp.transpose(squares) / len(rebuilt), 0)
 
-    def _nearest(self, points: jax.Array, pick: Callable[..., jax.Array]) -> jax.Array:
-        """`pick` among each member's squared distances, less the row's own squared length."""
-        missing, squares = jnp.isnan(points), jnp.square(self.points)
-
-        def search(any_missing: bool) -> jax.Array:
-            gaps = squares.sum(2, keepdims=True) - 2 * self.points @ jnp.where(missing, 0, points)
-            if any_missing:
-                # A missing cell counts as an ordinary one. Left out, it would flatter its row.
-                gaps += (self.usual_errors - squares) @ missing.astype(gaps.dtype)
-            return pick(gaps, axis=1)  # (members, prototypes, rows) -> (members, rows)
-
-        return jax.lax.cond(missing.any(), partial(search, True), partial(search, False))
+    def _gaps(self, points: Array, has_blanks: bool) -> Array:
+        """Squared distances (prototypes, members, rows), less the row's own squared length."""
+        xp, (members, _, features) = namespace(points), self.points.shape
+        prototypes = self.points.transpose(1, 0, 2).reshape(-1, features)
+        gaps = -2 * prototypes @ (_zeroed(points) if has_blanks else points)
+        gaps += xp.square(prototypes).sum(1, keepdims=True)
+        if has_blanks:
+            # A missing cell counts as an ordinary one. Left out, it would flatter its row.
+            gaps += (self.usual_errors - xp.square(prototypes)) @ xp.isnan(points).astype(
+                gaps.dtype
+            )
+        return gaps.reshape(-1, members, points.shape[1])
 
 
 def crowd(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -95,8 +96,12 @@ def emphasis(points: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 
 def _split(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    known = ~np.isnan(points)
-    return known.astype(np.float32), np.where(known, points, np.float32(0))
+    return (~np.isnan(points)).astype(np.float32), _zeroed(points)
+
+
+def _zeroed(points: Array) -> Array:
+    xp = namespace(points)
+    return xp.where(xp.isnan(points), 0, points)
 
 
 def _squares_from(seeds: np.ndarray, known: np.ndarray, filled: np.ndarray) -> np.ndarray:

@@ -5,12 +5,12 @@ knot for each level. One with many levels has several slots, each a window on so
 window's end bins stand for all the levels before and after it.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-import jax.numpy as jnp
 import numpy as np
 
 from whyodd.networks import MOST_FEATURES
+from whyodd.networks.chunks import Array, namespace
 from whyodd.networks.shapes import present
 from whyodd.thresholds import COMMON_ROWS
 
@@ -46,13 +46,12 @@ class Slots(NamedTuple):
     def take(self, slots: np.ndarray) -> "Slots":
         return Slots(*(field[slots] for field in self))
 
-    def soft_bins(self, values: Any, xp: Any = jnp) -> Any:
+    def soft_bins(self, values: Array) -> Array:
         """(slots, rows) -> (slots, BINS, rows). A cell's bins add up to 1; to 0 if missing."""
-        offset = values[:, None] - self.knot
-        height = self.peak + xp.minimum(offset * self.rise, -offset * self.fall)
-        return xp.where(height > 0, height, 0)
+        xp, offset = namespace(values), values[:, None] - self.knot
+        return xp.fmax(self.peak + xp.minimum(offset * self.rise, offset * -self.fall), 0)
 
-    def in_window(self, values: Any) -> Any:
+    def in_window(self, values: Array) -> Array:
         """Which cells (slots, rows) are each slot's to judge: one slot of a column has each."""
         return (values >= self.first) & (values <= self.last)
 

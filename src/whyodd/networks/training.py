@@ -1,6 +1,6 @@
-"""The one training loop: gradient descent on shuffled batches, inside `lax.scan`."""
+"""The published methods' training loop: gradient descent on shuffled batches, in `lax.scan`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 import optax
 
 from whyodd.networks import Weights
+from whyodd.networks.batches import shuffled
 from whyodd.progress import track
 
 OPTIMISERS: dict[str, Callable[[Any], optax.GradientTransformation]] = {
@@ -52,7 +53,7 @@ def train(
     weights, fixed = jax.device_put((jax.tree.map(np.float32, weights), fixed))
     state = weights, _start(plan.optimiser, weights)
     seed = np.uint32(rng.integers(2**32))
-    batches = _shuffled(rows, (plan.block, plan.batch_size), rng)
+    batches = shuffled(rows, (plan.block, plan.batch_size), rng)
     starts = range(0, plan.steps, plan.block)
     for start in track(starts, "Training", len(starts)):
         numbers = np.arange(start, start + plan.block, dtype=np.int32)
@@ -64,16 +65,6 @@ def train(
         schedule = drawn, numbers, progress, rates
         state = _descend(loss, plan.optimiser, jax.block_until_ready(state), fixed, seed, schedule)
     return jax.device_get(state[0])
-
-
-def _shuffled(rows: int, shape: tuple[int, int], rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Blocks of row numbers that run through one permutation after another."""
-    size, queue = shape[0] * shape[1], np.empty(0, np.int32)
-    while True:
-        epochs = -(-(size - len(queue)) // rows)
-        fresh = rng.permuted(np.tile(np.arange(rows, dtype=np.int32), (epochs, 1)), axis=1)
-        block, queue = np.split(np.append(queue, fresh), [size])
-        yield block.reshape(shape)
 
 
 @partial(jax.jit, static_argnums=0)

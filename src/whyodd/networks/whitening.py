@@ -1,9 +1,10 @@
 """A second view of rows, in which a direction counts the more, the less normal rows vary in it."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from whyodd.networks.chunks import Array, namespace
 from whyodd.networks.shapes import pad
 
 MOST_AXES = 128
@@ -30,7 +31,8 @@ class Whitening(NamedTuple):
         extra_gains = pad((np.square(spreads) + NOISE) ** -0.5 - gain, size)[:, None]
         return cls(pad(basis @ axes, size, 1), extra_gains, np.array(gain))
 
-    def apply(self, points: Any, xp: Any) -> Any:
+    def apply(self, points: Array) -> Array:
         """(features, rows) -> the same shape. A missing cell stays so."""
+        xp = namespace(points)
         along = self.axes.T @ xp.where(xp.isnan(points), 0, points)
         return self.gain * points + self.axes @ (self.extra_gains * along)

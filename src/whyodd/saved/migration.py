@@ -8,7 +8,6 @@ from whyodd.checks.rules import IMPOSSIBLE
 from whyodd.columns.quantities import PLAUSIBLE_DRIFT
 from whyodd.context.usual import QUANTILES
 from whyodd.distributions.curves import knot_offsets
-from whyodd.networks.shapes import pad, padded_size
 
 Part = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -132,10 +131,6 @@ def _formulas(old: Arrays) -> list[Part]:
                 high=usual[-1],
             )
         )
-    size = padded_size(len(own), 8)
-    curves |= {
-        name: pad(a, size, fill=name == "unit") for name, a in curves.items() if name != "$part"
-    }
     return [_part("formulas", formulas=formulas, curves=curves)] if formulas else []
 
 

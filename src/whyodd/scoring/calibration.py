@@ -8,7 +8,7 @@ normal row is as odd as any given one.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from whyodd.distributions.groups import Sample, sort_out
 from whyodd.distributions.tails import PRIOR
@@ -38,15 +38,15 @@ class Calibration:
         start, scale = _tail(normal, least_scale)
         knots = np.unique(normal[np.linspace(0, start, KNOTS).astype(int)])
         below = np.minimum(np.searchsorted(normal, knots, "right"), start + 1)
-        log_odds = logit(below / (len(normal) + 1))
+        log_odds = scipy.special.logit(below / (len(normal) + 1))
         if trusted:
             # At most a share r of new rows pass the order statistic of rank (1 - r)(n + 1).
             rates = RATES[(len(normal) + 1) * RATES >= 1]
-            rates = rates[-logit(rates) > log_odds[-1]]
+            rates = rates[-scipy.special.logit(rates) > log_odds[-1]]
             seen = normal[np.ceil((1 - rates) * (len(normal) + 1) - 1e-9).astype(int) - 1]
-            tail = knots[-1] + scale * (-logit(rates) - log_odds[-1])
+            tail = knots[-1] + scale * (-scipy.special.logit(rates) - log_odds[-1])
             knots = np.append(knots, tail + np.maximum.accumulate(np.maximum(seen - tail, 0)))
-            log_odds = np.append(log_odds, -logit(rates))
+            log_odds = np.append(log_odds, -scipy.special.logit(rates))
         return cls(knots.tolist(), log_odds.tolist(), scale)
 
     @classmethod

@@ -1,7 +1,7 @@
 """Fits a `Watch` to rows that may hold faults."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+import scipy
 
 from whyodd.series.baseline import Baseline, Habits
 from whyodd.series.blocks import block_means, blocks, zeroed
@@ -28,7 +28,9 @@ def fit_watch(readings: Readings, pace: Pace, trusted: bool, rng: np.random.Gene
     for _ in range(0 if trusted else WIDENINGS):
         is_alarm = Fleet(watch).follow(readings).alarms > 1
         # A fault begins some rows before its alarm.
-        wider = _of_every_machine(~maximum_filter1d(is_alarm, 2 * QUICK + 1), readings)
+        wider = _of_every_machine(
+            ~scipy.ndimage.maximum_filter1d(is_alarm, 2 * QUICK + 1), readings
+        )
         wider = _of_every_sensor(wider, steps)
         if (wider != normal).mean() < 0.02:
             break

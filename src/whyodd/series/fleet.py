@@ -37,7 +37,7 @@ class Fleet:
                 self._machines[int(name)] = _Machine(self._watch, name)
             own = readings if len(runs) == 1 else readings.take(rows)
             pieces = (own.take(slice(at, at + size)) for at in range(0, len(rows), size))
-            with one_blas_thread():
+            with one_blas_thread:
                 parts += map(self._machines[int(name)].follow, pieces)
         history = History.join(parts)
         return history if len(runs) == 1 else history.take(np.argsort(np.concatenate(runs)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from whyodd.columns import Cells, Column, State
 from whyodd.columns.spelling import level_key
@@ -39,7 +39,7 @@ class Bins:
     def positions(self) -> np.ndarray:
         """Of an ordered column's bins but the last: their normal scores."""
         shares = self.shares[:-1] / self.shares[:-1].sum()
-        return ndtri(shares.cumsum() - shares / 2)
+        return scipy.special.ndtri(shares.cumsum() - shares / 2)
 
     def codes(self, cells: Cells, place: int | None) -> np.ndarray:
         """The bin (rows,) of each cell of that used column, or -1 where nothing can be said."""

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from whyodd.context.usual import Usual
 from whyodd.scoring.assessment import Assessment
@@ -55,7 +55,7 @@ class RowFeatures:
             own = codes[first : first + CHUNK_ROWS]
             ends = np.arange(len(own) + 1) * len(starts)
             entries = (own >= 0).astype(np.float32).ravel(), (own.clip(0) + starts).ravel(), ends
-            vectors = sparse.csr_array(entries, (len(own), len(of_bins))) @ of_bins
+            vectors = scipy.sparse.csr_array(entries, (len(own), len(of_bins))) @ of_bins
             vectors[:, :HALF] += evidence[first : first + CHUNK_ROWS] @ of_evidence
             vectors[:, HALF:] = np.cos(vectors[:, HALF:] + phases) * np.float32(2**0.5)
             yield vectors / np.float32(HALF**0.5)

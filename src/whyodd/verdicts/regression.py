@@ -8,8 +8,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import linalg
-from scipy.special import log_ndtr, ndtri_exp
+import scipy
 
 # Scores are fitted as normal deviates. These are where a verdict puts its row.
 PROBLEM, FINE = 12.0, -1.5
@@ -43,18 +42,18 @@ class Regression:
     def weights(self) -> np.ndarray:
         upper = np.zeros((size := len(self.moments), size))
         upper[np.triu_indices(size)] = self.gram
-        factor = linalg.cho_factor(upper + RIDGE * np.eye(size))
-        return linalg.cho_solve(factor, self.moments).astype(np.float32)
+        factor = scipy.linalg.cho_factor(upper + RIDGE * np.eye(size))
+        return scipy.linalg.cho_solve(factor, self.moments).astype(np.float32)
 
 
 def shifted(scores: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`scores` moved by what the regression gives, and their margins: positive if convincing."""
     deviates = _deviates(scores) + shifts
-    return -log_ndtr(-deviates) / np.log(10), 2 * (deviates - CONVINCING)
+    return -scipy.special.log_ndtr(-deviates) / np.log(10), 2 * (deviates - CONVINCING)
 
 
 def _deviates(scores: np.ndarray) -> np.ndarray:
-    return np.minimum(-ndtri_exp(-np.maximum(scores, 1e-4) * np.log(10)), CLEARLY_ODD)
+    return np.minimum(-scipy.special.ndtri_exp(-np.maximum(scores, 1e-4) * np.log(10)), CLEARLY_ODD)
 
 
 def _triangle(features: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import bdtrc
+import scipy
 
 from whyodd.checks.check import Check, Evidence, Expectation
 from whyodd.columns import Cells
@@ -70,5 +70,7 @@ class Resemblance(Check):
             fine, problems = counts @ near
             # What the fine rows share as well sets no problem apart.
             chance = np.maximum(bins.shares @ near, fine / (counts[0].sum() + 2)).clip(max=1)
-            found.append(-np.log(bdtrc(problems - 1, counts[1].sum(), chance).clip(1e-300)))
+            found.append(
+                -np.log(scipy.special.bdtrc(problems - 1, counts[1].sum(), chance).clip(1e-300))
+            )
         return found

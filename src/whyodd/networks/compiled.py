@@ -1,0 +1,48 @@
+"""`chunks.in_chunks`, compiled by JAX. One program serves any number of rows."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from whyodd.networks.chunks import Results, chunk_rows, joined
+from whyodd.networks.shapes import pad, padded_size
+
+CALL_CELLS = 1 << 20
+# Slices of a table already run side by side, and threads within a chunk only wait for each other.
+_ONE_THREAD = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_multi_thread_eigen": False,
+}
+
+
+def in_chunks(function: Callable[..., Any], weights: Any, array: np.ndarray) -> Results:
+    """`function` is a key of the compilation cache, and must not be made anew for each call."""
+    rows, size = array.shape[1], chunk_rows(array)
+    most = max(CALL_CELLS // padded_size(len(array)), size)
+    parts = []
+    with jax.default_matmul_precision("highest"):  # a GPU would otherwise round to 10 bits
+        for start in range(0, max(rows, 1), most):
+            part = array[:, start : start + most]
+            chunks = np.int32(-(-part.shape[1] // size))
+            parts.append(_run(function, size, weights, pad(part, most, 1), chunks))
+    return joined(parts, rows)
+
+
+@partial(jax.jit, static_argnums=(0, 1), compiler_options=_ONE_THREAD)
+def _run(
+    function: Callable[..., Any], size: int, weights: Any, array: jax.Array, chunks: jax.Array
+) -> Any:
+    of_chunk = jax.jit(function)  # traced once, for both uses below
+
+    def step(chunk: jax.Array, results: Any) -> Any:
+        new = of_chunk(weights, jax.lax.dynamic_slice_in_dim(array, chunk * size, size, -1))
+        put = partial(jax.lax.dynamic_update_slice_in_dim, start_index=chunk * size, axis=-1)
+        return jax.tree.map(put, results, new)
+
+    shapes = jax.eval_shape(of_chunk, weights, array[..., :size])
+    empty = jax.tree.map(lambda s: jnp.zeros((*s.shape[:-1], array.shape[-1]), s.dtype), shapes)
+    return jax.lax.fori_loop(0, chunks, step, empty)
