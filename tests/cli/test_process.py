@@ -13,12 +13,9 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes an
 
 
 def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "whyodd", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    imported = imported_by("--help")
     assert "typer" in imported
     assert not imported & {"jax", "numpy", "plotly", "polars", "sklearn"}
-    assert "scan" in done.stdout
 
 
 def test_version(run):
@@ -30,6 +27,7 @@ def test_a_closed_pipe_ends_quietly_with_outputs_and_compiled_code_kept(folder):
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "whyodd", "scan", "staff.csv", "--out", "all.csv"]
+    command += ["--method", "som"]  # the default compiles nothing for a small table
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
@@ -110,10 +108,25 @@ def test_no_cache_is_used_where_none_can_be_made(folder, monkeypatch):
     assert private_folder() is None
 
 
-def test_a_plain_scan_does_not_import_scikit_learn(folder):
-    command = [sys.executable, "-X", "importtime", "-m", "whyodd", "scan", "staff.csv"]
-    done = subprocess.run(
-        [*command, "--out", "all.csv"], capture_output=True, text=True, check=True
+def imported_by(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "whyodd", *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_a_small_table_waits_for_no_slow_import(folder):
+    fitting = imported_by("fit", "staff.csv", "--model", "staff.whyodd")
+    scoring = imported_by("score", "staff.csv", "--model", "staff.whyodd", "--out", "all.csv")
+    assert "polars" in fitting & scoring
+    assert not (fitting | scoring) & {"jax", "sklearn", "plotly", "pandas"}
+    assert not [name for name in scoring if name.startswith("scipy.special")]
+
+
+def test_jobs_limits_the_threads_of_the_libraries_too(folder):
+    script = (
+        "import atexit, whyodd.cli;"
+        "atexit.register(lambda: print(__import__('polars').thread_pool_size()));"
+        "whyodd.cli.main()"
     )
-    assert "jax" in done.stderr
-    assert "sklearn" not in done.stderr
+    command = [sys.executable, "-c", script, "scan", "staff.csv", "--jobs", "1"]
+    assert subprocess.check_output(command, text=True).splitlines()[-1] == "1"

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whyodd.networks import dependence, folds
-from whyodd.networks.chunks import in_chunks
+from whyodd.networks.chunks import LONG, in_chunks, sized_for
 from whyodd.networks.prototypes import Prototypes, Shape
 from whyodd.networks.slots import Slots
 
@@ -65,9 +65,11 @@ def scaled(factor, array):
     return factor * array, array.sum(0)
 
 
-@pytest.mark.parametrize("rows", [0, 1, 1025, 40_000])
-def test_chunks_cover_any_number_of_rows(rows):
+@pytest.mark.parametrize("job", [0, LONG])
+@pytest.mark.parametrize("rows", [0, 1, 1025, 300_001])
+def test_chunks_cover_any_number_of_rows(rows, job):
     array = np.arange(2 * rows, dtype=np.float32).reshape(2, rows)
-    doubled, sums = in_chunks(scaled, np.float32(2), array)
+    with sized_for(job):
+        doubled, sums = in_chunks(scaled, np.float32(2), array)
     np.testing.assert_array_equal(doubled, 2 * array)
     np.testing.assert_array_equal(sums, array.sum(0))

@@ -29,3 +29,5 @@ DEFAULT: tuple[type[Check], ...] = (
     Margins,
     RowAutoencoder,
 )
+# Each of these leaves alone the relations that an earlier one has settled, so it must wait for it.
+IN_TURN = Keys, Durations, Formulas, ColumnAutoencoder

@@ -73,14 +73,12 @@ class Amounts(Check):
         pairs = list(filter(None, (_best_key(training, column, keys) for column in numbers[:20])))
         tallies = training.count(partial(_tally, pairs)).frames if pairs else []
         groups = [_groups(*both) for both in zip(pairs, tallies, strict=True)]
-        samples = {}
+        samples, rng = {}, training.rng("amounts")
         groups = [own for own in groups if len(own.with_one_size().keys)]
         # Every group shows how far rows stray: a second price that many goods have is no slip.
         for place, own in enumerate(groups):
             # A row is often its own group's median, and a little noise spreads those out.
-            deviations = own.deviations(training.cells) + training.rng.normal(
-                0, 0.3, len(training.cells)
-            )
+            deviations = own.deviations(training.cells) + rng.normal(0, 0.3, len(training.cells))
             if np.isfinite(deviations).any():
                 samples[place] = sample_of(training, own.pair.column, deviations, 0, least_width=10)
         if not samples:

@@ -10,7 +10,7 @@ from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
 from whyodd.context.usual import Ranges, Usual, likeliest
 from whyodd.networks import Weights, column_network, column_training, folds
-from whyodd.networks.chunks import Results, in_chunks
+from whyodd.networks.chunks import Results, in_chunks, is_compiled, sized_for
 from whyodd.networks.column_network import Wiring
 from whyodd.networks.column_training import BATCH
 from whyodd.networks.predictions import Prediction, predict
@@ -21,6 +21,7 @@ from whyodd.thresholds import COMMON_ROWS
 
 STEPS = 40, 200  # the fewest and the most in each of two rounds; between them, nine epochs
 TRAINING_CELLS = 30_000_000  # the most that a round may go through
+TRAINING_COST = 2  # of a cell, beside that of scoring one
 SUSPECT = 2.5  # nats of conflict above the upper quartile
 
 
@@ -42,17 +43,15 @@ class ColumnAutoencoder(Check):
         parents = np.take_along_axis(parents, np.argsort(parents < 0, 1, kind="stable"), 1)
         wiring = Wiring.of(links.slots, parents, values[:, :STRUCTURE_ROWS], training.drifts)
         masks = [mask[: values.shape[1]] for mask in training.train_masks]
-        untrained = [column_network.start(wiring, training.levels > 0, training.rng) for _ in masks]
+        rng = training.rng("columns")
+        untrained = [column_network.start(wiring, training.levels > 0, rng) for _ in masks]
 
         # A relation that shows in no pair takes about three times as long to learn.
         wanted = np.clip(9 * values.shape[1] // BATCH, *STEPS) * (3 if links.in_groups else 1)
-        affordable = TRAINING_CELLS // (len(masks) * len(wiring.parents) * BATCH)
-        steps = int(max(min(wanted, affordable), 25))
-        first = cls(wiring, tuple(untrained))._trained(values, masks, steps, training)
-        # The second round goes without the rows that the first finds suspect, and unlearns them.
-        normal = np.ones_like(masks[0]) if training.trusted else ~first._suspects(values)
-        second = first._trained(values, [mask & normal for mask in masks], steps, training)
-        return replace(second, seen=sightings(wiring, values[:, normal][:, :STRUCTURE_ROWS]))
+        cells = len(masks) * len(wiring.parents) * BATCH  # in a step
+        steps = int(max(min(wanted, TRAINING_CELLS // cells), 25))
+        with sized_for(TRAINING_COST * 2 * steps * cells):
+            return cls(wiring, tuple(untrained))._fitted(values, masks, steps, training)
 
     def assess(self, cells: Cells) -> Evidence:
         by_cell, conflict, surprise = self._judge(padded_columns(cells.values))
@@ -112,18 +111,29 @@ class ColumnAutoencoder(Check):
         by_slot, conflict, surprise = folds.by_fold(judge, values, len(self.networks))
         return self.wiring.by_column(by_slot), conflict, surprise
 
-    def _trained(
+    def _fitted(
         self, values: np.ndarray, masks: list[np.ndarray], steps: int, training: Training
     ) -> Self:
-        generators = training.rng.spawn(len(masks))
+        first = self._trained(1, values, masks, steps, training)
+        # The second round goes without the rows that the first finds suspect, and unlearns them.
+        normal = np.ones_like(masks[0]) if training.trusted else ~first._suspects(values)
+        second = first._trained(2, values, [mask & normal for mask in masks], steps, training)
+        return replace(second, seen=sightings(self.wiring, values[:, normal][:, :STRUCTURE_ROWS]))
 
+    def _trained(
+        self,
+        number: int,
+        values: np.ndarray,
+        masks: list[np.ndarray],
+        steps: int,
+        training: Training,
+    ) -> Self:
         def train(fold: int) -> Weights:
-            own = values[:, masks[fold]]
-            return column_training.train(
-                self.networks[fold], self.wiring, own, steps, generators[fold]
-            )
+            own, rng = values[:, masks[fold]], training.rng(f"columns, round {number}, fold {fold}")
+            return column_training.train(self.networks[fold], self.wiring, own, steps, rng)
 
-        return type(self)(self.wiring, tuple(in_parallel(train, range(len(masks)), training.jobs)))
+        jobs = training.jobs if is_compiled() else 1  # NumPy's small steps hold Python's lock
+        return type(self)(self.wiring, tuple(in_parallel(train, range(len(masks)), jobs)))
 
     def _suspects(self, values: np.ndarray) -> np.ndarray:
         by_cell, conflict, _ = self._judge(values)

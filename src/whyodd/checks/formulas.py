@@ -33,10 +33,10 @@ class Formulas(Check):
         if not formulas:
             return None
         sums = [formula.sums(training.values) for formula in formulas]
-        samples = {}
+        samples, rng = {}, training.rng("formulas")
         for place, formula in enumerate(formulas):
             # Sums get the noise that rounding adds, or an exact formula would flag a cent.
-            noise = _rounding(training, formula) * training.rng.normal(size=len(training.cells))
+            noise = _rounding(training, formula) * rng.normal(size=len(training.cells))
             width = _least_width(training, formula, sums[place])
             samples[place] = sample_of(
                 training, formula.columns[0], sums[place] + noise, 0, np.nan, width

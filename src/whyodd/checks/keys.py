@@ -163,6 +163,8 @@ def _expectation(rule: Dependency, group: int, cells: Cells, row: int) -> Expect
 
 def _candidates(training: Training) -> list[Pair]:
     """The pairs in which rows that share the key nearly always share the value too."""
+    if not training.key_columns:
+        return []
     cells, width = training.cells, len(training.columns)
     codes = np.array([training.codes(column) for column in range(len(cells.columns))])
     some = codes[:, :STRUCTURE_ROWS]

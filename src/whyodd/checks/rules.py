@@ -64,7 +64,9 @@ class Rules(Check):
 
     def assess(self, cells: Cells) -> Evidence:
         values, states = cells.values, cells.states
-        nats = (values < self.floor[:, None]) * self.negative[:, None]
+        nats = np.zeros(values.shape, np.float32)
+        for column in np.flatnonzero(self.negative):
+            nats[column, values[column] < self.floor[column]] = self.negative[column]
         for column in np.flatnonzero(self.exception):
             outside = (values[column] < 0) | (values[column] > self.last[column])
             nats[column, outside] = np.maximum(nats[column, outside], self.exception[column])

@@ -51,7 +51,7 @@ def scan(
     verdicts: list[Path],
 ) -> None:
     _check_options(output, label, normal)
-    recipe = make_recipe(method, columns, label=label, **timing_of(timing))
+    recipe = make_recipe(method, columns, label=label, n_jobs=input.jobs, **timing_of(timing))
     table = _open(input, output.paths, *verdicts, as_typed=bool(output.mended))
     _scan(table, recipe, output, normal, verdicts)
 
@@ -66,7 +66,9 @@ def fit(
     trusted: bool,
     verdicts: list[Path],
 ) -> None:
-    recipe = make_recipe(method, columns, label=label, trusted=trusted, **timing_of(timing))
+    recipe = make_recipe(
+        method, columns, label=label, trusted=trusted, n_jobs=input.jobs, **timing_of(timing)
+    )
     table = _open(input, [model], *filterfalse(reviewing.is_model, verdicts))
     fitted = _fit(table, recipe, _sample(table, method.seed), verdicts)
     save_model(fitted, model)
@@ -86,7 +88,7 @@ def score(
     _check_options(output, label, normal)
     fitted = load_model(model)
     changes = Changes(renames(rename), without, label or fitted.parameters["label"])
-    fitted = fitted.for_use(checked_rate(false_alarms), changes)
+    fitted = fitted.for_use(checked_rate(false_alarms), changes, input.jobs)
     table = _open(input, output.paths, model, as_typed=bool(output.mended))
     _judge(table, fitted, None, output, label, normal)
 
@@ -95,7 +97,8 @@ def review(
     input: Input, model: Path, verdicts: list[Path], rename: list[str], without: list[str]
 ) -> None:
     before = load_model(model)
-    before = before.for_use(None, Changes(renames(rename), without, before.parameters["label"]))
+    changed = Changes(renames(rename), without, before.parameters["label"])
+    before = before.for_use(None, changed, input.jobs)
     table = _open(input, [model], *verdicts)
     after = reviewing.reviewed(before, table, verdicts)
     changes = reviewing.changes(*(survey_table(own, table, top=0) for own in (before, after)))
@@ -128,6 +131,7 @@ def compare(
         report=report,
         name=table.name,
         random_state=seed,
+        n_jobs=input.jobs,
         **given(columns),
     )
     if writer:
@@ -251,7 +255,7 @@ def _open(
     redirected = [Path("/dev/stdin")] if input.file == "-" else []  # as in `< table.csv`
     for path in paths:
         check_output(path, inputs=[*source.paths, *redirected, *other_inputs])
-    return Table(source)
+    return Table(source, jobs=input.jobs)
 
 
 def _check_options(output: Output, label: str | None, normal: str | None) -> None:

@@ -1,6 +1,7 @@
 """The options, in groups that several commands share."""
 
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
@@ -16,6 +17,13 @@ def option(metavar: str | None, help: str, *names: str, **rest: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, **rest)
 
 
+def _limit_threads(jobs: int | None) -> int | None:
+    """Polars and PyArrow start their own threads, and read these as they are imported."""
+    if jobs:
+        os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(jobs)
+    return jobs
+
+
 Names = list[str] | None
 Label = Annotated[
     str | None,
@@ -26,6 +34,17 @@ Seed = Annotated[int, option("N", "Fixes every random choice.", min=0)]
 FalseAlarms = Annotated[
     float | None,
     option("RATE", "The share of clean rows that may be flagged: 0.001, or as at fit."),
+]
+Jobs = Annotated[
+    int | None,
+    option(
+        "N",
+        "The threads to work on: by default the cores that may be used, up to 8.",
+        "--jobs",
+        "--n-jobs",
+        min=1,
+        callback=_limit_threads,
+    ),
 ]
 Report = Annotated[Path | None, option("F.html", "Write a report that works offline.")]
 Verdicts = Annotated[
@@ -52,6 +71,7 @@ class Input:
     encoding: Annotated[
         str | None, option("NAME", "The encoding of text, if not Unicode or Windows-1252.")
     ] = None
+    jobs: Jobs = None
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,10 @@ class Cells:
 
     def take(self, rows: np.ndarray | slice) -> "Cells":
         """The rows given by positions or a slice."""
-        values, states = (np.ascontiguousarray(a[:, rows]) for a in (self.values, self.states))
+        values, states = (
+            array[:, rows].copy() if isinstance(rows, slice) else array.take(rows, 1)
+            for array in (self.values, self.states)
+        )
         context = self.context.take(rows)
         return replace(self, text=self.text[rows], values=values, states=states, context=context)
 

@@ -32,19 +32,22 @@ class Census:
     @classmethod
     def of(cls, schema: Schema, cells: Cells) -> Self:
         states, values = cells.states, cells.values
+        by_state = np.zeros((len(states), len(State)), int)  # in the columns that are not all OK
+        for place in np.flatnonzero(states.any(1)):
+            by_state[place] = np.bincount(states[place], minlength=len(State))
         zeros = np.array([[column.zero] for column in schema.used])
         slack = np.array([[max(c.step / 2, 1e-6 * abs(c.zero))] for c in schema.used])
         blanks = [folded(cells.text[c.name]).null_count() for c in schema.judged[len(values) :]]
-        strays = np.flatnonzero((states == State.OUT_OF_PERIOD).any(0))
+        strays = np.flatnonzero((states == State.OUT_OF_PERIOD.value).any(0))
         categories = [c.name for c in schema.used if isinstance(c, CategoryColumn)]
         return cls(
             len(cells),
-            np.append(_count(states == State.MISSING), blanks).astype(int),
-            _count((states == State.UNREADABLE) | (states == State.INFINITE)),
+            np.append(by_state[:, State.MISSING], blanks).astype(int),
+            by_state[:, State.UNREADABLE] + by_state[:, State.INFINITE],
             negative := _count(values < np.float32(zeros - slack)),
             _count(values <= np.float32(zeros + slack)) - negative,
-            _largest(np.fmax(values, -np.inf)),
-            _count((np.abs(values) > 0) | (states == State.CHANGED)),
+            _largest(np.fmax(values, -np.inf) if by_state.any() else values),
+            _count(np.abs(values) > 0) + by_state[:, State.CHANGED],
             fingerprints(schema, cells.take(strays)),
             {name: cells.text[name].alias("cell").value_counts(name="rows") for name in categories},
         )

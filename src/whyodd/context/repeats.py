@@ -25,16 +25,17 @@ class Repeated(NamedTuple):
 
 def row_keys(frame: pl.DataFrame, signatures: Sequence[Signature]) -> np.ndarray:
     """(signatures, rows). They hold within one run, and are 0 where there is nothing to compare."""
-    names = {name for signature in signatures for name in signature} & set(frame.columns)
-    cells = pl.DataFrame(
-        [folded(frame[name]) if frame[name].dtype == pl.String else frame[name] for name in names]
-    )
+    cells = {series.name: series for series in frame.get_columns()}
+    for name in {name for signature in signatures for name in signature} & cells.keys():
+        if cells[name].dtype == pl.String:
+            cells[name] = folded(cells[name])
     keys = np.zeros((len(signatures), len(frame)), np.uint64)
     for own, signature in zip(keys, signatures, strict=True):
-        if names >= set(signature) and len(frame):
+        if cells.keys() >= set(signature) and len(frame):
+            own[:] = pl.DataFrame([cells[name] for name in signature]).hash_rows().to_numpy()
             # The first column is the most telling: rows that both lack it are not the same.
-            own[:] = cells[list(signature)].hash_rows().to_numpy()
-            own[cells[signature[0]].is_null().to_numpy()] = 0
+            if cells[signature[0]].has_nulls():
+                own[cells[signature[0]].is_null().to_numpy()] = 0
     return keys
 
 

@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whyodd.distributions.groups import NEAR, Grouping
-from whyodd.distributions.scales import Group, signed_log
+from whyodd.distributions.scales import Group
 from whyodd.distributions.tails import shared_prior
 
 HALF = 255  # knots on either side of the centre
-BLOCK_CELLS = 1 << 16  # that are looked up together, and stay in the processor's cache
+BLOCK_CELLS = 1 << 15  # that are looked up together, and stay in the processor's cache
 _BEND = 3  # half of the knots lie within e**3 units of the centre
 
 
@@ -58,23 +58,26 @@ class Curves(NamedTuple):
 
     def _nats_of(self, values: np.ndarray) -> np.ndarray:
         places = self._places(values)
-        below = np.fmin(np.fmax(np.floor(places), 0), 2 * HALF - 1)
+        is_known = places >= 0
+        if not is_known.all():
+            places[~is_known] = 0
+        below = np.floor(places).clip(0, 2 * HALF - 1)
         places -= below
-        below += np.arange(0, self.nats.size, 2 * HALF + 1, np.float32)[:, None]
+        below += np.arange(0, self.nats.size, 2 * HALF + 1, dtype=np.float32)[:, None]
         table, below = self.nats.ravel(), below.astype(np.intp)
-        nats = table.take(below, mode="clip")
-        nats += places * np.diff(table).take(below, mode="clip")
-        nats[~(places >= 0)] = 0
-        return nats
+        places *= np.diff(table).take(below, mode="clip")
+        places += table.take(below, mode="clip")
+        return places if is_known.all() else places * is_known
 
     def _places(self, values: np.ndarray) -> np.ndarray:
         """Among the knots, with a fraction for what lies between two."""
         offsets = values - self.centre
         if (logged := self.knee[:, 0] > 0).any():
-            in_logs = signed_log(values[logged] - self.zero[logged], self.knee[logged])
+            sizes = values[logged] - self.zero[logged]
+            in_logs = np.copysign(np.log(1 + np.abs(sizes) / self.knee[logged]), sizes)
             offsets[logged] = in_logs - self.centre[logged]
-        stretched = signed_log(offsets, self.unit)
-        places = HALF + HALF * stretched / (np.abs(stretched) + _BEND)
+        stretched = np.log(1 + np.abs(offsets) / self.unit)  # `log1p` is far slower
+        places = HALF + np.copysign(HALF * stretched / (stretched + _BEND), offsets)
         places[self.by_level[:, 0]] = values[self.by_level[:, 0]].clip(max=2 * HALF)
         return places
 

@@ -34,7 +34,9 @@ class Scale:
         return cls(step, zero, of_logs=of_logs)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return signed_log(values - self.zero, self.knee) if self.knee else values
+        if not self.knee:
+            return values
+        return np.sign(values - self.zero) * np.log1p(np.abs(values - self.zero) / self.knee)
 
     def undo(self, places: np.ndarray) -> np.ndarray:
         if not self.knee:
@@ -86,8 +88,3 @@ class Group:
     def places(self) -> np.ndarray:
         """The values on their scale."""
         return self.scale.apply(self.values)
-
-
-def signed_log(offsets: np.ndarray, unit: np.ndarray | float) -> np.ndarray:
-    """Linear within about a `unit` of 0, and logarithmic farther out."""
-    return np.copysign(np.log(1 + np.abs(offsets) / unit), offsets)  # log1p is far slower

@@ -4,6 +4,7 @@ Each slot (see `slots`) is encoded as a short vector. A small network of its own
 as a distribution over its bins, from the vectors of its parents and never from itself.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add
 from typing import NamedTuple, Self
@@ -11,12 +12,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whyodd.networks import Weights
-from whyodd.networks.chunks import Array, namespace
+from whyodd.networks.chunks import Array, namespace, product
 from whyodd.networks.shapes import pad, padded_size
 from whyodd.networks.slots import BINS, MOST_WINDOWS, Slots
 
 CODE, HIDDEN = 3, 12
 DOUBT = 2e-4  # the weight left to the column's own distribution; it bounds a conflict
+
+Dot = Callable[[Array, Array], Array]  # training has no need of the slower, steady `product`
 
 
 class Wiring(NamedTuple):
@@ -53,11 +56,12 @@ class Wiring(NamedTuple):
 
     def by_column(self, by_slot: np.ndarray) -> np.ndarray:
         """(slots, rows) -> (columns, rows). Only one slot of a column judges any one cell."""
-        first, *others = (
-            by_slot.take(slots, 0, mode="clip") * (slots < len(by_slot))[:, None]
-            for slots in self.slots_of.T
-        )
-        return sum(others, first)
+        (firsts, *others), size = self.slots_of.T, len(by_slot)
+        by_column = by_slot.take(firsts, 0, mode="clip")
+        by_column[firsts == size] = 0
+        for slots in others:
+            by_column[slots < size] += by_slot[slots[slots < size]]
+        return by_column
 
     @property
     def parent_columns(self) -> np.ndarray:
@@ -82,23 +86,23 @@ def start(wiring: Wiring, is_category: np.ndarray, rng: np.random.Generator) -> 
     }
 
 
-def encode(network: Weights, wiring: Wiring, bins: Array) -> Array:
+def encode(network: Weights, wiring: Wiring, bins: Array, dot: Dot = product) -> Array:
     """(slots, BINS, rows) -> the codes of each slot's parents (slots, parents, CODE, rows)."""
-    codes = (network["code"] @ bins)[wiring.parents]
+    codes = dot(network["code"], bins).take(wiring.parents, 0, mode="clip")
     codes *= wiring.parent_mask[..., None, None]
     return codes
 
 
-def hidden_layer(network: Weights, codes: Array) -> Array:
+def hidden_layer(network: Weights, codes: Array, dot: Dot = product) -> Array:
     """(slots, parents, CODE, rows) -> (slots, HIDDEN, rows)"""
-    hidden = network["hidden"] @ codes.reshape(len(codes), -1, codes.shape[-1])
+    hidden = dot(network["hidden"], codes.reshape(len(codes), -1, codes.shape[-1]))
     hidden += network["bias"]
     return hidden.clip(0, np.inf)
 
 
-def logits_of(network: Weights, prior: Array, hidden: Array) -> Array:
+def logits_of(network: Weights, prior: Array, hidden: Array, dot: Dot = product) -> Array:
     """(slots, HIDDEN, rows) -> (slots, BINS, rows), within bounds that keep their `exp` finite."""
-    logits = network["output"] @ hidden
+    logits = dot(network["output"], hidden)
     logits += namespace(hidden).log(prior)
     return logits.clip(-60, 60)
 
@@ -115,9 +119,9 @@ def judge(fitted: tuple[Weights, Wiring], values: Array) -> tuple[Array, ...]:
     bins = wiring.slots.soft_bins(values)
     logits = logits_of(network, prior, hidden_layer(network, encode(network, wiring, bins)))
     odds = xp.exp(logits)
-    total, alone = _over_bins(odds), _over_bins(prior * bins) + 1e-30
-    usual, alone_nats = xp.log(total) - _over_bins(odds * logits) / total, -xp.log(alone)
-    nats = -xp.log(_over_bins(odds * bins) / total + DOUBT * alone) - usual
+    total, alone = over_bins(odds), over_bins(prior * bins) + 1e-30
+    usual, alone_nats = xp.log(total) - over_bins(odds * logits) / total, -xp.log(alone)
+    nats = -xp.log(over_bins(odds * bins) / total + DOUBT * alone) - usual
     nats = xp.where(wiring.slots.in_window(values) & (wiring.parent_mask[:, :1] > 0), nats, 0)
     rarity = xp.maximum(alone_nats - usual, 0)
     conflict = xp.maximum(nats - 0.75 * rarity, 0)
@@ -126,6 +130,6 @@ def judge(fitted: tuple[Weights, Wiring], values: Array) -> tuple[Array, ...]:
     return conflict, xp.sqrt(xp.square(conflict).sum(0)), surprise.sum(0)
 
 
-def _over_bins(array: Array) -> Array:
+def over_bins(array: Array) -> Array:
     """`array.sum(1)`, spelt out. The compiler then joins it with its neighbours in one pass."""
     return reduce(add, (array[:, place] for place in range(BINS)))

@@ -1,19 +1,48 @@
 """Trains the column network, by AdamW on the cross-entropy of each cell's bins.
 
-The gradient is written out, so that NumPy can follow it. Training is short, and JAX would spend as
-long on compiling it.
+The gradient is written out, so that NumPy can follow it as well as JAX. See `chunks`.
 """
+
+from operator import matmul
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
 
 from whyodd.networks import Weights
 from whyodd.networks.batches import shuffled
-from whyodd.networks.column_network import Wiring, encode, hidden_layer, logits_of
+from whyodd.networks.chunks import Array, namespace, prepared
+from whyodd.networks.column_network import Wiring, encode, hidden_layer, logits_of, over_bins
 
 BATCH = 64
 RATE, DECAY = 0.02, 0.1  # the rate falls in a line, to zero at the last step
-MEMORY = 0.9, 0.99  # of Adam's two moments
+MEMORY = 0.9, 0.99  # of the means of the gradient, and of its square
+
+
+class AdamW(NamedTuple):
+    """Loshchilov and Hutter (2019)."""
+
+    weights: Weights
+    means: Weights
+    squares: Weights
+    steps: Array
+
+    @classmethod
+    def start(cls, weights: Weights) -> Self:
+        weights = {name: array.astype(np.float32) for name, array in weights.items()}
+        zeros = {name: np.zeros_like(array) for name, array in weights.items()}
+        return cls(weights, zeros, zeros, np.float32(0))
+
+    def stepped(self, slopes: Weights, rate: Array) -> "AdamW":
+        new = AdamW({}, {}, {}, self.steps + 1)
+        # The share of the news in each mean. The zeros that they started from have none.
+        first, second = ((1 - memory) / (1 - memory**new.steps) for memory in MEMORY)
+        for name, slope in slopes.items():
+            mean = new.means[name] = (1 - first) * self.means[name] + first * slope
+            square = new.squares[name] = (1 - second) * self.squares[name] + second * slope**2
+            step = rate * mean / (square**0.5 + 1e-8)
+            new.weights[name] = (1 - rate * DECAY) * self.weights[name] - step
+        return new
 
 
 def train(
@@ -23,60 +52,49 @@ def train(
     # The last third of a batch has inputs hidden at random, from none up to nearly all. So the
     # network stays right when cells are missing, and can say what a few parents alone imply.
     dropout = np.maximum(np.linspace(-1.7, 0.9, BATCH, dtype=np.float32), wiring.dropout)
-    optimiser, gradient = AdamW(network), Gradient(wiring)
+    state = AdamW.start(network)
+    descend = prepared(_descend, wiring._replace(slots_of=np.zeros(0)))  # its shape is of no use
     for step, batch in zip(range(steps), shuffled(len(rows), (BATCH,), rng), strict=False):
-        bins = wiring.slots.soft_bins(np.ascontiguousarray(rows[batch].T))
         is_shown = rng.random(dropout.shape, np.float32) >= dropout
-        optimiser.step(gradient(optimiser.weights, bins, is_shown), RATE * (1 - step / steps))
-    return optimiser.weights
+        state = descend(
+            state, rows[batch].T.copy(), is_shown, np.float32(RATE * (1 - step / steps))
+        )
+    return {name: np.asarray(array) for name, array in state.weights.items()}
 
 
-class Gradient:
-    """Of the cross-entropy, summed over slots and averaged over rows."""
-
-    def __init__(self, wiring: Wiring) -> None:
-        self.wiring, parents = wiring, wiring.parents.ravel()
-        # Adds up, for each slot, all the places at which it is a parent.
-        entries = wiring.parent_mask.ravel(), (parents, np.arange(len(parents)))
-        self.to_parents = scipy.sparse.csr_array(entries, (len(wiring.parents), len(parents)))
-
-    def __call__(self, network: Weights, bins: np.ndarray, is_shown: np.ndarray) -> Weights:
-        """`bins` is (slots, BINS, rows). Only the cells that are shown (slots, rows) are inputs."""
-        slots, _, rows = bins.shape
-        inputs = bins * is_shown[:, None].astype(np.float32)
-        codes = encode(network, self.wiring, inputs)
-        hidden = hidden_layer(network, codes)
-        odds = np.exp(logits_of(network, self.wiring.prior, hidden))
-        # Each `at_` is the gradient at that layer. A missing cell has no bins, and so gives none.
-        at_logits = (odds * (bins.sum(1) / odds.sum(1))[:, None] - bins) / np.float32(rows)
-        at_hidden = (network["output"].mT @ at_logits) * (hidden > 0)
-        at_places = (network["hidden"].mT @ at_hidden).reshape(self.wiring.parents.size, -1)
-        at_codes = (self.to_parents @ at_places).reshape(slots, -1, rows)
-        return {
-            "code": at_codes @ inputs.mT,
-            "hidden": at_hidden @ codes.reshape(slots, -1, rows).mT,
-            "bias": at_hidden @ np.ones((rows, 1), np.float32),
-            "output": at_logits @ hidden.mT,
-        }
+def _descend(wiring: Wiring, state: AdamW, values: Array, is_shown: Array, rate: Array) -> AdamW:
+    return state.stepped(gradient(state.weights, wiring, values, is_shown), rate)
 
 
-class AdamW:
-    """Loshchilov and Hutter (2019). The weights are views of one vector, which a step changes."""
+def gradient(network: Weights, wiring: Wiring, values: Array, is_shown: Array) -> Weights:
+    """Of the cross-entropy of `values` (slots, rows), summed over slots and averaged over rows.
 
-    def __init__(self, start: Weights) -> None:
-        self._vector = np.concatenate([*start.values()], None, dtype=np.float32)
-        parts = np.split(self._vector, np.cumsum([array.size for array in start.values()])[:-1])
-        self.weights = {
-            name: part.reshape(start[name].shape) for name, part in zip(start, parts, strict=True)
-        }
-        self._moments, self._steps = np.zeros((2, len(self._vector)), np.float32), 0
+    Only the cells that are shown serve as inputs.
+    """
+    xp, (slots, rows) = namespace(values), values.shape
+    bins = wiring.slots.soft_bins(values)
+    inputs = bins * is_shown[:, None].astype(np.float32)
+    codes = encode(network, wiring, inputs, matmul)
+    hidden = hidden_layer(network, codes, matmul)
+    odds = xp.exp(logits_of(network, wiring.prior, hidden, matmul))
+    # Each `at_` is the gradient at that layer. A missing cell has no bins, and so gives none.
+    at_logits = (odds * (over_bins(bins) / over_bins(odds))[:, None] - bins) / rows
+    at_hidden = (network["output"].mT @ at_logits) * (hidden > 0)
+    at_codes = _by_parent(wiring, network["hidden"].mT @ at_hidden).reshape(slots, -1, rows)
+    return {
+        "code": at_codes @ inputs.mT,
+        "hidden": at_hidden @ codes.reshape(slots, -1, rows).mT,
+        "bias": at_hidden @ xp.ones((rows, 1), np.float32),
+        "output": at_logits @ hidden.mT,
+    }
 
-    def step(self, gradient: Weights, rate: float) -> None:
-        slope = np.concatenate([gradient[name] for name in self.weights], None)
-        self._steps += 1
-        for moment, memory, new in zip(self._moments, MEMORY, (slope, slope**2), strict=True):
-            # A mean that forgets, and gives no weight to the zeros that it started from.
-            moment += (new - moment) * ((1 - memory) / (1 - memory**self._steps))
-        mean, square = self._moments
-        self._vector *= 1 - rate * DECAY
-        self._vector -= rate * mean / (np.sqrt(square) + 1e-8)
+
+def _by_parent(wiring: Wiring, inputs: Array) -> Array:
+    """For each slot, the sum of `inputs` (slots, parents, ...) over the places where it is one."""
+    xp, parents, mask = namespace(inputs), wiring.parents.ravel(), wiring.parent_mask.ravel()
+    inputs, shape = inputs.reshape(len(parents), -1), (len(wiring.parents), len(parents))
+    if xp is np:  # which is slow to scatter
+        return scipy.sparse.csc_array((mask, parents, np.arange(len(parents) + 1)), shape) @ inputs
+    return (
+        xp.zeros((shape[0], inputs.shape[1]), inputs.dtype).at[parents].add(inputs * mask[:, None])
+    )

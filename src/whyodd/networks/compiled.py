@@ -1,4 +1,7 @@
-"""`chunks.in_chunks`, compiled by JAX. One program serves any number of rows."""
+"""What `chunks` does, compiled by JAX. One program serves any number of rows.
+
+A `function` is a key of the compilation cache, and must not be made anew for each call.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +14,7 @@ import numpy as np
 from whyodd.networks.chunks import Results, chunk_rows, joined
 from whyodd.networks.shapes import pad, padded_size
 
-CALL_CELLS = 1 << 20
+CHUNK_CELLS, CALL_CELLS = 4096, 1 << 20
 # Slices of a table already run side by side, and threads within a chunk only wait for each other.
 _ONE_THREAD = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
@@ -19,9 +22,17 @@ _ONE_THREAD = {
 }
 
 
+def prepared(function: Callable[..., Any], fixed: Any) -> Callable[..., Any]:
+    return partial(_call, function, jax.device_put(fixed))
+
+
+@partial(jax.jit, static_argnums=0, compiler_options=_ONE_THREAD)
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
 def in_chunks(function: Callable[..., Any], weights: Any, array: np.ndarray) -> Results:
-    """`function` is a key of the compilation cache, and must not be made anew for each call."""
-    rows, size = array.shape[1], chunk_rows(array)
+    rows, size = array.shape[1], chunk_rows(array, CHUNK_CELLS)
     most = max(CALL_CELLS // padded_size(len(array)), size)
     parts = []
     with jax.default_matmul_precision("highest"):  # a GPU would otherwise round to 10 bits

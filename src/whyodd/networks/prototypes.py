@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from whyodd.networks.chunks import Array, namespace
+from whyodd.networks.chunks import Array, namespace, product
 
 
 class Shape(NamedTuple):
@@ -49,10 +49,11 @@ class Prototypes(NamedTuple):
 
     def errors(self, points: Array, has_blanks: bool) -> Array:
         """Each feature's squared error (features, rows), or 0 if it is missing."""
+        # A few members are enough to say where the error lies.
         xp, few = (
             namespace(points),
             self._replace(points=self.points[:4]),
-        )  # these say where it lies
+        )
         nearest = few._gaps(points, has_blanks).argmin(0)  # (members, rows)
         rebuilt = [own[places] for own, places in zip(few.points, nearest, strict=True)]
         squares = sum(xp.square(member - points.T) for member in rebuilt)  # (rows, features)
@@ -62,13 +63,12 @@ class Prototypes(NamedTuple):
         """Squared distances (prototypes, members, rows), less the row's own squared length."""
         xp, (members, _, features) = namespace(points), self.points.shape
         prototypes = self.points.transpose(1, 0, 2).reshape(-1, features)
-        gaps = -2 * prototypes @ (_zeroed(points) if has_blanks else points)
+        gaps = product(-2 * prototypes, _zeroed(points) if has_blanks else points)
         gaps += xp.square(prototypes).sum(1, keepdims=True)
         if has_blanks:
             # A missing cell counts as an ordinary one. Left out, it would flatter its row.
-            gaps += (self.usual_errors - xp.square(prototypes)) @ xp.isnan(points).astype(
-                gaps.dtype
-            )
+            is_blank = xp.isnan(points).astype(np.float32)
+            gaps += product(self.usual_errors - xp.square(prototypes), is_blank)
         return gaps.reshape(-1, members, points.shape[1])
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from whyodd.networks.chunks import Array, namespace
+from whyodd.networks.chunks import Array, namespace, product
 from whyodd.networks.shapes import pad
 
 MOST_AXES = 128
@@ -34,5 +34,5 @@ class Whitening(NamedTuple):
     def apply(self, points: Array) -> Array:
         """(features, rows) -> the same shape. A missing cell stays so."""
         xp = namespace(points)
-        along = self.axes.T @ xp.where(xp.isnan(points), 0, points)
-        return self.gain * points + self.axes @ (self.extra_gains * along)
+        along = product(self.axes.T, xp.where(xp.isnan(points), 0, points))
+        return self.gain * points + product(self.axes, self.extra_gains * along)

@@ -127,8 +127,8 @@ def _formulas(old: Arrays) -> list[Part]:
                 columns=terms % width,
                 factors=factors[factors != 0],
                 zeros=old["zero"][terms % width, 0] if terms[0] >= width else None,
-                low=usual[0],
-                high=usual[-1],
+                low=float(usual[0]),
+                high=float(usual[-1]),
             )
         )
     return [_part("formulas", formulas=formulas, curves=curves)] if formulas else []
