@@ -1,163 +1,243 @@
 """Times whyodd beside its peers, in one run. Needs the `peers` extra, and Linux for peak memory.
 
-python benchmarks/speed.py [long] [start] [stream] [wide] [features]
+python benchmarks/speed.py [long] [start] [stream] [records] [logs] [wide] [peers]
 """
 
+import compileall
+import copy
 import logging
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 import joblib
 import numpy as np
 import polars as pl
+import tables
 from sklearn.ensemble import IsolationForest
 
 import whyodd
-from whyodd.detectors import METHODS, detector_class
 from whyodd.files import TableWriter
 
+Work = Callable[[], object]
+
 WHYODD = [sys.executable, "-m", "whyodd"]
-PYOD_SCRIPT = (
-    "import sys, numpy; from pyod.models.auto_encoder import AutoEncoder;"
-    "AutoEncoder(verbose=0).fit(numpy.loadtxt(sys.argv[1], delimiter=',', skiprows=1))"
-)
+FOREST_SCRIPT = """
+import sys, joblib, pandas
+from sklearn.ensemble import IsolationForest
+source, *out = sys.argv[1:]
+table = pandas.read_csv(source) if source.endswith(".csv") else pandas.read_parquet(source)
+with joblib.parallel_config("threading", n_jobs=-1 if len(table) > 10_000 else 1):
+    scores = pandas.Series(IsolationForest().fit(table).score_samples(table), name="score")
+scores.to_frame().to_parquet(*out) if out else print(scores.nsmallest(10))
+"""
 # A child's peak memory starts from its parent's, so a small go-between starts and measures it.
-PEAK_OF = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+MEASURED = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
-def correlated(rows: int, columns: int, seed: int = 0) -> np.ndarray:
-    rng, loadings = (
-        np.random.default_rng([seed, 1]),
-        np.random.default_rng(0).normal(size=(8, columns)),
-    )
-    return rng.normal(size=(rows, 8)) @ loadings + rng.normal(size=(rows, columns))
-
-
-def mixed(rows: int) -> pl.DataFrame:
-    """Twelve numbers, and eight categories of up to a few dozen levels."""
-    table = pl.DataFrame(correlated(rows, 20).round(3))
-    levels = [pl.format("level {}", pl.nth(i).floordiv(i / 2 + 0.5).cast(int)) for i in range(8)]
-    return table.with_columns(**dict(zip(table.columns, levels, strict=False)))
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The median of `repeats` runs."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+def seconds(work: Work) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def process(*command: object) -> tuple[float, float]:
     """A command's seconds and peak gigabytes."""
-    start = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", PEAK_OF, *map(str, command)])
-    return time.perf_counter() - start, int(peak) * 1024 / 1e9
+    taken, peak = subprocess.check_output([sys.executable, "-c", MEASURED, *command]).split()
+    return float(taken), int(peak) * 1024 / 1e9
 
 
-def show(name: str, time: float, ours: float | None = None, peak: float | None = None) -> None:
-    ratio = f"{time / ours:8.1f} times whyodd's" if ours else ""
-    print(f"  {name:52}{time:9.3f} s{ratio}{f'{peak:8.2f} GB' if peak else ''}", flush=True)
+def race(rounds: int, jobs: dict[str, Callable[[], float]]) -> None:
+    """Medians, with each as a ratio to the first. The jobs take turns, as a machine's pace varies."""
+    times = defaultdict(list)
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            times[name].append(job())
+    medians = {name: float(np.median(own)) for name, own in times.items()}
+    for name, median in medians.items():
+        print(f"  {name:50}{median:8.2f} s{median / next(iter(medians.values())):8.2f} times")
 
 
-def fit_and_score(table: object, method: str = "default") -> np.ndarray:
-    return detector_class(method)().fit(table).outlier_score(table)
+def fit_and_score(table: object) -> float:
+    return seconds(lambda: whyodd.Detector().fit(table).outlier_score(table))
+
+
+def forest(X: np.ndarray, jobs: int) -> float:
+    with joblib.parallel_config("threading", n_jobs=jobs):
+        return seconds(lambda: IsolationForest(n_jobs=jobs).fit(X).score_samples(X))
 
 
 def long() -> None:
-    """1,000,000 x 50 numbers, fit and score"""
-    from pyod.models.auto_encoder import AutoEncoder
-    from pyod.models.ecod import ECOD
-
-    X = correlated(1_000_000, 50)
-    show("whyodd, first call", seconds(lambda: fit_and_score(X)))
-    show("whyodd", ours := seconds(lambda: fit_and_score(X), 5))
-
-    def forest() -> None:
-        IsolationForest(n_jobs=2).fit(X).score_samples(X)
-
-    show("IsolationForest(n_jobs=2)", seconds(forest, 3), ours)
-    with joblib.parallel_config("threading", n_jobs=2):
-        show("the same, scoring on two threads too", seconds(forest, 3), ours)
-    show("PyOD ECOD", seconds(lambda: ECOD().fit(X)), ours)
-    show("PyOD AutoEncoder", seconds(lambda: AutoEncoder(verbose=0).fit(X)), ours)
+    """Fit and score numbers, in a warm process"""
+    X = tables.correlated(1_000_000, 50)
+    print(f"  {'1,000,000 x 50, first call':50}{fit_and_score(X):8.2f} s")
+    for own, jobs in (X, -1), (X[:100_000, :20].copy(), -1), (X[:1000, :20].copy(), 1):
+        size = f"{len(own):,} x {own.shape[1]}"
+        race(
+            5,
+            {
+                f"{size}, IsolationForest": lambda: forest(own, jobs),
+                f"{size}, whyodd": lambda: fit_and_score(own),
+            },
+        )
 
 
 def start() -> None:
-    """1,000 x 100 numbers, whole process"""
-    table = whyodd.datasets.hidden_outliers(1000, 33)[:, :-2]
-    table[:, :100].write_csv("small.csv")
-    show("whyodd scan, first run", process(*WHYODD, "scan", "small.csv")[0])
-    show("whyodd scan", ours := seconds(lambda: process(*WHYODD, "scan", "small.csv"), 5))
-    pyod = seconds(lambda: process(sys.executable, "-c", PYOD_SCRIPT, "small.csv"), 5)
-    show("a script that fits PyOD's AutoEncoder", pyod, ours)
-    show("whyodd --help", seconds(lambda: process(*WHYODD, "--help"), 5))
-    for name, rows in ("100 numbers", table[:, :100]), ("20 mixed columns", mixed(5000)):
-        whyodd.Detector().fit(rows).save("model.whyodd")
-        score = whyodd.load("model.whyodd").outlier_score
-        show(f"one row of {name}, loaded model", seconds(lambda: score(rows[7]), 200))
+    """1,000 x 20 numbers, whole process"""
+    pl.DataFrame(tables.correlated(1000, 20).round(3)).write_csv("small.csv")
+    process(*WHYODD, "fit", "small.csv", "--model", "small.whyodd")
+
+    def first_scan() -> float:
+        shutil.rmtree("whyodd", ignore_errors=True)  # the cache
+        return process(*WHYODD, "scan", "small.csv")[0]
+
+    jobs = {
+        "a pandas and IsolationForest script": lambda: process(
+            sys.executable, "-c", FOREST_SCRIPT, "small.csv"
+        )[0],
+        "whyodd scan, the first time": first_scan,
+        "whyodd scan": lambda: process(*WHYODD, "scan", "small.csv")[0],
+        "whyodd score": lambda: process(*WHYODD, "score", "small.csv", "--model", "small.whyodd")[
+            0
+        ],
+        "whyodd --help": lambda: process(*WHYODD, "--help")[0],
+    }
+    race(5, jobs)
 
 
 def stream() -> None:
-    """20 numbers, whyodd scan --out"""
-    for suffix in ("parquet", "csv"):
-        for millions in (1, 10):
-            with TableWriter(path := Path(f"long.{suffix}")) as writer:
-                for seed in range(millions):
-                    writer.write(pl.DataFrame(correlated(1_000_000, 20, seed).round(4)))
-            time, peak = process(*WHYODD, "scan", path, "--out", "findings.parquet")
-            show(f"{millions},000,000 rows of {suffix}", time, peak=peak)
+    """20 numbers from Parquet to Parquet, whole process"""
+    for millions in (1, 10):
+        with TableWriter(path := Path("long.parquet")) as writer:
+            for seed in range(millions):
+                writer.write(pl.DataFrame(tables.correlated(1_000_000, 20, seed).round(4)))
+        commands = {
+            "the forest's script": [sys.executable, "-c", FOREST_SCRIPT, path, "scores.parquet"],
+            "whyodd scan --out": [*WHYODD, "scan", path, "--out", "findings.parquet"],
+        }
+        for name, command in commands.items():
+            taken, peak = process(*command)
+            print(f"  {f'{millions},000,000 rows, {name}':50}{taken:8.2f} s{peak:8.2f} GB")
+
+
+def by_size(sizes: tuple[int, ...], steps: Callable[[int], dict[str, Work | list[str]]]) -> None:
+    """A line for each step, and a column for each number of rows. A list is a command's words."""
+    lines = defaultdict(list)
+    for rows in sizes:
+        for name, step in steps(rows).items():
+            if isinstance(step, list):
+                lines[name].append("{:7.2f} s {:5.2f} GB".format(*process(*WHYODD, *step)))
+            else:
+                lines[name].append(f"{seconds(step):7.2f} s{'':9}")
+    print(f"  {'rows':34}", *(f"{rows:9,}{'':9}" for rows in sizes))
+    for name, cells in lines.items():
+        print(f"  {name:34}", *cells)
+
+
+def records() -> None:
+    """Invoices: 12 columns, mostly text"""
+
+    def steps(rows: int) -> dict[str, Work | list[str]]:
+        table, detector = tables.invoices(rows), whyodd.Detector()
+        table.write_csv("bills.csv")
+        verdicts = {row: row % 2 == 0 for row in range(50)}
+        pl.DataFrame({"row": [*verdicts], "verdict": ["problem", "fine"] * 25}).write_csv(
+            "said.csv"
+        )
+        model = ["bills.csv", "--model", "bills.whyodd"]
+        return {
+            "read_table": lambda: whyodd.read_table("bills.csv"),
+            "fit": lambda: detector.fit(table).save("bills.whyodd"),
+            "outlier_score": lambda: detector.outlier_score(table),
+            "explain": lambda: detector.explain(table),
+            "explain, 1,000 reasons": lambda: detector.explain(table[:1000], all_rows=True),
+            "mend": lambda: detector.mend(table),
+            "write_report": lambda: whyodd.write_report(detector, table, "bills.html"),
+            "review, 50 verdicts": lambda: copy.copy(detector).review(table, verdicts),
+            "whyodd scan": ["scan", "bills.csv"],
+            "whyodd score --out": ["score", *model, "--out", "findings.csv"],
+            "whyodd score --report": ["score", *model, "--report", "bills.html"],
+            "whyodd score --out .xlsx": ["score", *model, "--out", "findings.xlsx"],
+            "whyodd score --mended": ["score", *model, "--mended", "mended.csv"],
+            "whyodd review": ["review", *model, "--verdicts", "said.csv"],
+        }
+
+    by_size((1000, 100_000, 1_000_000), steps)
+
+
+def logs() -> None:
+    """Logs of 20 sensors"""
+
+    def steps(rows: int) -> dict[str, Work | list[str]]:
+        table, fleet = tables.log(rows), tables.log(rows, machines=rows // 2000)
+        detector = whyodd.Detector()
+        table.write_csv("log.csv")
+        return {
+            "fit": lambda: detector.fit(table),
+            "episodes": lambda: detector.episodes(table),
+            "the same, 2,000 rows a machine": lambda: whyodd.Detector().fit(fleet).episodes(fleet),
+            "whyodd scan": ["scan", "log.csv"],
+            "whyodd scan --no-time": ["scan", "log.csv", "--no-time"],
+        }
+
+    by_size((10_000, 100_000, 1_000_000), steps)
+    table = tables.log(20_000)
+    detector = whyodd.Detector().fit(table[:10_000])
+    for size in (1, 100):
+        monitor, pieces = detector.monitor(), table[10_000:][: 100 * size].iter_slices(size)
+        taken = np.median([seconds(lambda: monitor.explain(rows)) for rows in pieces])
+        print(f"  {f'monitor, {size} at a time':34}{1000 * taken:8.1f} ms a call")
 
 
 def wide() -> None:
-    """Wide and many-valued tables"""
-    pl.DataFrame(correlated(2000, 5000)).write_parquet("wide.parquet")
-    time, peak = process(*WHYODD, "scan", "wide.parquet")
-    show("whyodd scan, 2,000 x 5,000, all related", time, peak=peak)
-    table, rng = mixed(500_000), np.random.default_rng(0)
-    codes = pl.Series(rng.integers(100_000, size=len(table)))
-    many = table.with_columns(customer=pl.format("c{}", codes))
-    for name, rows in ("500,000 x 20 mixed", table), ("and a column of 100,000 levels", many):
-        detector = whyodd.Detector(categorical=rows.columns[20:])
-        show(name, seconds(lambda: detector.fit(rows).outlier_score(rows), 3))
+    """2,000 rows of numbers that are all related, whole process"""
+    for columns in (500, 5000):
+        pl.DataFrame(tables.correlated(2000, columns)).write_parquet("wide.parquet")
+        taken, peak = process(*WHYODD, "scan", "wide.parquet")
+        print(f"  {f'whyodd scan, {columns:,} columns':50}{taken:8.2f} s{peak:8.2f} GB")
 
 
-def features() -> None:
-    """300,000 x 20 mixed, in a warm process"""
-    table = mixed(300_000)
-    table.write_csv("mixed.csv")
-    detector = whyodd.Detector()
-    steps: dict[str, Callable[[], object]] = {
-        "read_table, CSV": lambda: whyodd.read_table("mixed.csv"),
-        "fit": lambda: detector.fit(table),
-        "outlier_score": lambda: detector.outlier_score(table),
-        "cell_scores": lambda: detector.cell_scores(table),
-        "explain": lambda: detector.explain(table),
-        "write_report": lambda: whyodd.write_report(detector, table, "report.html"),
+def peers() -> None:
+    """Fit and score 200,000 x 50 numbers. Each peer has every core, and large batches"""
+    from isotree import IsolationForest as Isotree
+    from pyod.models.auto_encoder import AutoEncoder
+    from pyod.models.ecod import ECOD
+    from sklearn.covariance import LedoitWolf
+
+    X = tables.correlated(200_000, 50)
+    fit_and_score(X)
+    jobs = {
+        "whyodd": lambda: fit_and_score(X),
+        "Mahalanobis": lambda: seconds(lambda: LedoitWolf().fit(X).mahalanobis(X)),
+        "IsolationForest": lambda: forest(X, -1),
+        "isotree, as the forest is set": lambda: seconds(
+            lambda: (
+                Isotree(ntrees=100, sample_size=256, ndim=1, missing_action="fail")
+                .fit(X)
+                .predict(X)
+            )
+        ),
+        "PyOD ECOD": lambda: seconds(lambda: ECOD().fit(X)),
+        "PyOD AutoEncoder": lambda: seconds(lambda: AutoEncoder(batch_size=1024, verbose=0).fit(X)),
     }
-    for name, step in steps.items():
-        show(name, seconds(step, 3))
-    for method in [name for name in METHODS if name not in ("default", "hics")]:
-        show(f"{method}, fit and score", seconds(lambda: fit_and_score(table, method), 3))
-    show("hics, fit and score, 10,000 rows", seconds(lambda: fit_and_score(table[:10_000], "hics")))
-    for options in [], ["--out", "findings.csv"], ["--report", "report.html"]:
-        command = ["scan", "mixed.csv", *options]
-        show(f"whyodd {' '.join(command)}", seconds(lambda: process(*WHYODD, *command), 3))
+    race(1, jobs)
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    parts = {part.__name__: part for part in (long, start, stream, wide, features)}
+    compileall.compile_dir(Path(whyodd.__file__).parent, quiet=1)  # as pip does when it installs
+    parts = {part.__name__: part for part in (long, start, stream, records, logs, wide, peers)}
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["XDG_CACHE_HOME"] = scratch  # the command starts with no compiled code

@@ -79,7 +79,7 @@ def explain(
 
     # Several passes go over the rows. The checkpoint makes sure that they see the same partitions.
     rows = _Distributed(table, names, steady=True)
-    context_of, size = model.surroundings(rows), len(rows) * len(model.schema.used)
+    context_of, size = model.surroundings(rows), len(rows) * model.effort
 
     def tabled(assessment: Assessment, batch: pa.RecordBatch | pa.Table) -> pa.Table:
         found = model.findings(assessment, all_rows=all_rows)

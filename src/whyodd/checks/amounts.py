@@ -71,7 +71,8 @@ class Amounts(Check):
         numbers = [p for p, column in enumerate(training.columns) if column.kind is Kind.NUMBER]
         numbers = [p for p in numbers if not training.columns[p].drifts]
         pairs = list(filter(None, (_best_key(training, column, keys) for column in numbers[:20])))
-        tallies = training.count(partial(_tally, pairs)).frames if pairs else []
+        needed = {pair.column for pair in pairs}
+        tallies = training.count(partial(_tally, pairs), needed).frames if pairs else []
         groups = [_groups(*both) for both in zip(pairs, tallies, strict=True)]
         samples, rng = {}, training.rng("amounts")
         groups = [own for own in groups if len(own.with_one_size().keys)]

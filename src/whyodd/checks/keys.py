@@ -78,7 +78,8 @@ class Keys(Check):
     @classmethod
     def fit(cls, training: Training) -> Self | None:
         pairs = _candidates(training)
-        tallies = training.count(partial(_tally, pairs)).frames if pairs else []
+        needed = {pair.column for pair in pairs if pair.only_filled}
+        tallies = training.count(partial(_tally, pairs), needed).frames if pairs else []
         found = (_dependency(training, *both) for both in zip(pairs, tallies, strict=True))
         rules = _within_budget(list(filter(None, found)), training)
         for key, column, only_filled in (rule.pair for rule in rules):
@@ -107,21 +108,18 @@ class Keys(Check):
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         best: dict[tuple[int, int], tuple[tuple[bool, int], Expectation]] = {}
-        asked = set(map(tuple, places.tolist()))
-        for rule in self.rules:
-            groups, column = rule.broken(cells), rule.pair.column
-            for row in np.flatnonzero(groups >= 0).tolist():
-                if (column, row) in asked:
-                    answer = _expectation(rule, groups[row], cells, row)
-                    merit = answer.suggested is not None, int(rule.agreeing[groups[row]])
-                    if (column, row) not in best or merit > best[column, row][0]:
-                        best[column, row] = merit, answer
+        broken = [rule.broken(cells) for rule in self.rules]
+        for rule, groups in zip(self.rules, broken, strict=True):
+            rows = places[(places[:, 0] == rule.pair.column) & (groups[places[:, 1]] >= 0), 1]
+            for row, answer in zip(rows.tolist(), _expectations(rule, cells, groups, rows), strict=True):
+                merit = answer.suggested is not None, int(rule.agreeing[groups[row]])
+                if (place := (rule.pair.column, row)) not in best or merit > best[place][0]:
+                    best[place] = merit, answer
         answers = {place: answer for place, (_, answer) in best.items()}
-        for rule in self.rules:  # the keys that are at fault themselves
-            for row in np.flatnonzero(rule.broken(cells) >= 0).tolist():
-                answers.setdefault(
-                    (rule.pair.key, row), Expectation(given=(rule.pair.column,), kind="mismatch")
-                )
+        for rule, groups in zip(self.rules, broken, strict=True):  # keys that are at fault themselves
+            mismatch = Expectation(given=(rule.pair.column,), kind="mismatch")
+            for row in np.flatnonzero(groups >= 0).tolist():
+                answers.setdefault((rule.pair.key, row), mismatch)
         return [answers[column, row] for column, row in places.tolist()]
 
     def owners(self) -> dict[int, int]:
@@ -135,9 +133,21 @@ class Keys(Check):
         ]
 
 
-def _expectation(rule: Dependency, group: int, cells: Cells, row: int) -> Expectation:
-    column, cell = cells.columns[rule.pair.column], cells.typed(rule.pair.column)[row : row + 1]
-    agreeing, typed = int(rule.agreeing[group]), folded(cell)[0] or ""
+def _expectations(
+    rule: Dependency, cells: Cells, groups: np.ndarray, rows: np.ndarray
+) -> list[Expectation]:
+    """For some `rows` that break the rule. `groups` is what `rule.broken` gave."""
+    if not len(rows):
+        return []
+    texts = folded(cells.typed(rule.pair.column).gather(rows)).fill_null("")
+    return [
+        _expectation(rule, groups[row], cells, row, typed)
+        for row, typed in zip(rows.tolist(), texts, strict=True)
+    ]
+
+
+def _expectation(rule: Dependency, group: int, cells: Cells, row: int, typed: str) -> Expectation:
+    column, agreeing = cells.columns[rule.pair.column], int(rule.agreeing[group])
     grounds = f"as in {agreeing:,} of {rule.rows[group]:,} such rows"
     answer = Expectation(
         given=(rule.pair.key,), kind="mismatch" if typed else "blank", grounds=grounds
@@ -280,6 +290,5 @@ def _exempt(rule: Dependency, training: Training) -> tuple[tuple[int, int], ...]
 
 def _share_of_typos(rule: Dependency, cells: Cells) -> float:
     groups = rule.broken(cells)
-    rows = np.flatnonzero(groups >= 0)[:100].tolist()
-    kinds = [_expectation(rule, groups[row], cells, row).kind for row in rows]
+    kinds = [own.kind for own in _expectations(rule, cells, groups, np.flatnonzero(groups >= 0)[:100])]
     return kinds.count("typo") / max(len(kinds), 1)

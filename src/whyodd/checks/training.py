@@ -41,7 +41,8 @@ class Training:
     held_out: Cells  # the rows to calibrate on; `cells` again, where none can be spared
     sample: Cells  # both of those, in file order
     census: Census  # of the whole table
-    count: Callable[[Callable[[Cells], Tallies]], Tallies]  # adds up a function over all of it
+    # Adds up a function over all of it. Only the given columns get their values, which take time.
+    count: Callable[[Callable[[Cells], Tallies], set[int]], Tallies]
     trusted: bool
     seed: int
     jobs: int | None = None  # threads

@@ -26,6 +26,7 @@ from whyodd.errors import ColumnError
 from whyodd.thresholds import COMMON_ROWS
 
 STRAY_SHARE = 0.15  # of a number or date column's filled cells may be other text
+PROBED = 500  # cells
 _UNUSED = {"id": Kind.ID, "label": Kind.LABEL, "ignore": Kind.IGNORED}
 _DATE_NAME = re.compile(r"date|datum|day|_dt$", re.IGNORECASE)
 # About 1940 to 2060 in a spreadsheet's days, and 1990 to 2060 in Unix seconds and milliseconds.
@@ -140,12 +141,13 @@ def _duration_style(series: pl.Series) -> NumberStyle | None:
 
 def _quantity(column: Quantity, series: pl.Series, conventions: Conventions) -> Column | None:
     """`column` fitted to the series, or None if the series is not on its scale."""
+    if series.dtype == pl.String and len(some := series.drop_nulls()) > PROBED:
+        # A column of codes is turned down on a few of them, as wording each failure is slow.
+        some = some.gather_every(len(some) // PROBED)
+        if some.n_unique() > PROBED / 2 and (_read_any_way(column, some)[1] != State.OK).all():
+            return None
     # Whether the cells fit at all is asked first, so that other columns raise no doubts.
-    readings, states = _read(column, series)
-    if isinstance(column, DateColumn) and (states == State.UNREADABLE).any():
-        readings, states = _read(replace(column, day_first=True), series)
-        other_readings, other_states = _read(replace(column, day_first=False), series)
-        readings, states = np.fmax(readings, other_readings), np.minimum(states, other_states)
+    readings, states = _read_any_way(column, series)
     usable = readings[states == State.OK] if states.any() else readings
     words = _repeated_words(series, states, usable)
     if words is None:
@@ -208,6 +210,15 @@ def _settle(column: Quantity, series: pl.Series, conventions: Conventions) -> Qu
 def _read(column: Quantity, series: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     states = np.zeros(len(series), np.uint8)
     return column.readings(series, states), states
+
+
+def _read_any_way(column: Quantity, series: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """With the day before the month, or after it."""
+    readings, states = _read(column, series)
+    if not (isinstance(column, DateColumn) and (states == State.UNREADABLE).any()):
+        return readings, states
+    one, other = (_read(replace(column, day_first=order), series) for order in (True, False))
+    return np.fmax(one[0], other[0]), np.minimum(one[1], other[1])
 
 
 def _all_blank(series: pl.Series, states: np.ndarray) -> bool:

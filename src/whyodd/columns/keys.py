@@ -5,7 +5,7 @@ import polars as pl
 
 from whyodd.columns.column import Column
 from whyodd.columns.quantities import Quantity
-from whyodd.columns.spelling import BLANKS
+from whyodd.columns.spelling import BLANKS, distinct
 
 BLANK = np.uint64(0)
 _LONGEST = 256  # bytes of a cell that count towards its key, beside its length
@@ -20,6 +20,9 @@ def keys_of(column: Column, series: pl.Series) -> np.ndarray:
         # A float32 in one file and its decimal spelling in another must agree.
         exact = readings if column.step == 0 else np.rint(readings / (column.step * column.unit))
         return np.where(is_read, mixed((exact + 0.0).view(np.uint64) + np.uint64(1)), BLANK)
+    if column.is_category and series.dtype == pl.String:  # its cells repeat
+        cells, positions = distinct(series)
+        return text_keys(folded(pl.Series(cells, dtype=pl.String), column.missing))[positions]
     return text_keys(folded(series, column.missing))
 
 

@@ -60,7 +60,7 @@ class Scale:
         # A rounded value stands for its whole step, so equal ones are spread evenly over it.
         dither = np.arange(len(side)) * 0.618034 % 1 * 0.98 + 0.01
         distances = np.sort(self.distances(side, centre, dither))
-        one_step = self._span(centre, self.step)
+        one_step = self._span(centre, max(self.step, 1e-12 * abs(centre)))  # or rounding loses it
         unit = float(distances[(len(side) - 1) // 2]) if len(side) else 0
         if is_steady and abs(centre - self.zero) > self.step / 2:
             # Nearly all values are equal, so only their size says what is far.

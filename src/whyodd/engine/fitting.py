@@ -1,7 +1,7 @@
 """From a table to a model."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields, replace
 from functools import partial
 from operator import methodcaller
@@ -96,9 +96,11 @@ def _training(
         learned = cells.take(order[spare:])
         held_out = cells.take(order[:spare]) if spare else learned
 
-    def count(function: Callable[[Cells], Tallies]) -> Tallies:
-        is_whole = rows == len(table)
-        return function(cells) if is_whole else table.total(partial(_of_cells, function, schema))
+    def count(function: Callable[[Cells], Tallies], needed: set[int]) -> Tallies:
+        if rows == len(table):
+            return function(cells)
+        unread = [column.name for place, column in enumerate(schema.used) if place not in needed]
+        return table.total(partial(_of_cells, function, schema, without=unread))
 
     parts = schema, learned, held_out, cells, census, count
     return Training(*parts, options.trusted, seed, options.n_jobs, settled=unrelated), log
@@ -124,5 +126,5 @@ def _counted(table: Rows, schema: Schema, sample: Cells) -> tuple[Schema, Census
     return schema, census, with_strays_judged(schema, sample, census.strays)
 
 
-def _of_cells(function: Callable[[Cells], T], schema: Schema, part: Slice) -> T:
-    return function(schema.parse(part.frame))
+def _of_cells(function: Callable[[Cells], T], schema: Schema, part: Slice, without: Collection[str] = ()) -> T:
+    return function(schema.parse(part.frame, without))

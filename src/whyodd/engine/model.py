@@ -26,6 +26,7 @@ from whyodd.findings import Findings, describe_shift
 from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.findings.tables import tabulate
 from whyodd.networks.chunks import sized_for
+from whyodd.networks.features import MOST_LEVELS
 from whyodd.scoring.assessment import Assessment
 from whyodd.scoring.combiner import Combiner
 from whyodd.settings import amount
@@ -74,6 +75,11 @@ class Model:
         for child, parent in (pair for check in self.checks for pair in check.dependencies()):
             parents.setdefault(child, {})[parent] = None
         return {names[own]: tuple(names[p] for p in found) for own, found in parents.items()}
+
+    @property
+    def effort(self) -> int:
+        """To judge a row, counted in numbers. A category takes the networks longer than one."""
+        return sum(1 + min(len(column.levels), MOST_LEVELS) // 8 for column in self.schema.used)
 
     def check(self, kind: type[C]) -> C:
         return next(check for check in self.checks if isinstance(check, kind))
@@ -128,7 +134,7 @@ class Model:
 
         def of_slice(part: Slice, cells: Cells, history: History | None = None) -> T:
             # A file's length is known by now, unless there was no reason to go through it.
-            with sized_for(max(len(table), part.end) * len(self.schema.used)), one_blas_thread:
+            with sized_for(max(len(table), part.end) * self.effort), one_blas_thread:
                 return then(self.judge(cells, context_of(part)._replace(history=history)), part)
 
         if self.sensors is None:

@@ -21,7 +21,7 @@ Results = tuple[np.ndarray, ...]
 
 LONG = 10_000_000  # cells, from which compiling pays
 CHUNK_CELLS = 16_384  # a chunk's hidden layers then stay in the processor's cache
-CHUNK_ROWS = 32, 1024
+CHUNK_ROWS = 32, 512
 
 _is_compiled = ContextVar("is_compiled", default=False)
 

@@ -64,7 +64,8 @@ class Slots(NamedTuple):
 
 def _windows(values: np.ndarray, levels: int, most: int) -> list[np.ndarray]:
     common = int(np.sum(np.bincount(values.astype(int)) >= max(COMMON_ROWS, len(values) / 500)))
-    size = min(levels, max(common + 1, BINS), most * (BINS - 2) + 2)
+    # Among many levels, the few rows of a rare one would agree with other columns by chance.
+    size = levels if levels <= BINS else min(levels, common + 1, most * (BINS - 2) + 2)
     starts = range(0, max(size - 2, 1), BINS - 2)
     return [np.arange(start, min(start + BINS, size)) for start in starts]
 
