@@ -59,7 +59,7 @@ def process(*command: object) -> tuple[float, float]:
 
 
 def race(rounds: int, jobs: dict[str, Callable[[], float]]) -> None:
-    """Medians, with each as a ratio to the first. The jobs take turns, as a machine's pace varies."""
+    """Medians, and their ratios to the first. The jobs take turns, as a machine's pace varies."""
     times = defaultdict(list)
     for _ in range(rounds):
         for name, job in jobs.items():

@@ -228,3 +228,16 @@ def test_mend_applies_only_what_is_sure(scan, payments, rng, convert):
     given = convert(scan.table)
     assert scan.detector.mend(given).equals(convert(expected))
     assert given.equals(convert(scan.table))
+
+
+def test_columns_of_many_rare_levels_are_not_linked_by_chance(scan, rng):
+    rows = 30_000
+    columns = {
+        "vendor": np.char.add("vendor ", rng.integers(2000, size=rows).astype(str)),
+        "product": np.char.add("product ", rng.integers(1500, size=rows).astype(str)),
+        "town": np.char.add("town ", rng.integers(150, size=rows).astype(str)),
+        "clerk": np.char.add("clerk ", rng.integers(30, size=rows).astype(str)),
+        "amount": rng.normal(100, 10, rows).round(2),
+    }
+    assert len(scan(columns)) < 0.001 * rows
+    assert not {"vendor", "product"} & scan.detector.dependencies_.keys()

@@ -65,9 +65,14 @@ class RowAutoencoder(Check):
     def errors(self, cells: Cells, evidence: Evidence) -> np.ndarray:
         [by_feature] = self.crowd.apply(_errors, cells.values)
         starts = np.unique(self.crowd.features.column, return_index=True)[1]
-        errors = by_feature[starts[: len(cells.values)]]
-        for column in np.flatnonzero(np.diff(starts, append=len(by_feature))[: len(errors)] > 1):
-            errors[column] = reduce(np.add, by_feature[self.crowd.features.column == column])
+        sizes, errors = (
+            np.diff(starts, append=len(by_feature)),
+            by_feature[starts[: len(cells.values)]],
+        )
+        for column in np.flatnonzero(
+            sizes[: len(errors)] > 1
+        ):  # in one order, however many rows there are
+            errors[column] = reduce(np.add, by_feature[starts[column] :][: sizes[column]])
         assert evidence.distance is not None
         # A fraction of a nat in all, so that it only decides where no other check objects.
         return errors / (errors.sum(0) + np.float32(1e-12)) * np.logaddexp(0, evidence.distance) / 3

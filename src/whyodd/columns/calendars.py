@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
 import polars as pl
 
 from whyodd.columns.spelling import narrowed
@@ -42,11 +43,11 @@ _DAYS_1900_TO_1970 = 25_569  # as spreadsheets count them
 
 def seconds(series: pl.Series) -> pl.Series:
     """A temporal column as Float64 seconds: since 1970 (UTC), or since midnight."""
-    ticks = series.to_physical().cast(pl.Float64)
+    ticks = series.to_physical().to_numpy().astype(np.float64)
     if series.dtype == pl.Date:
-        return ticks * DAY
+        return pl.Series(ticks * DAY, nan_to_null=True)
     per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(series.dtype, "time_unit", "ns")]
-    return pl.Series(ticks.to_numpy() / per_second)
+    return pl.Series(ticks / per_second)
 
 
 def read_dates(

@@ -41,7 +41,9 @@ class CategoryColumn(Column):
 
     def read(self, series: pl.Series, values: np.ndarray, states: np.ndarray) -> None:
         spellings, positions = distinct(self._with_rare_levels_merged(series))
-        found = np.array([self._look_up(level_key(cell)) for cell in spellings])
+        found = np.array(
+            [self._named.get(cell) or self._look_up(level_key(cell)) for cell in spellings]
+        )
         values[:] = found[:, 0].take(positions)
         states[:] = found[:, 1].take(positions)
         if self.kind is Kind.CONSTANT:
@@ -49,7 +51,7 @@ class CategoryColumn(Column):
 
     def _with_rare_levels_merged(self, series: pl.Series) -> pl.Series:
         """So that thousands of rare levels cost one look-up. Odd spellings are left to it."""
-        many = self.size > FEW_LEVELS and len(series) > FEW_LEVELS**2
+        many = min(self.size - len(self.levels), len(series)) > FEW_LEVELS**2
         if not (many and (series.dtype.is_integer() or series.dtype in _TEXT)):
             return series
         keys = series.cast(pl.String).str.to_lowercase()
@@ -64,6 +66,11 @@ class CategoryColumn(Column):
             return np.nan, State.MISSING
         is_new = self.closed and _digest(self.name, key) not in self.rare
         return len(self.levels), State.NEW if is_new else State.OK
+
+    @cached_property
+    def _named(self) -> dict[object, tuple[float, int]]:
+        """Most cells are spelled just as their level is named."""
+        return {level: self._look_up(level_key(level)) for level in self.levels}
 
     @cached_property
     def _codes(self) -> dict[str, int]:

@@ -18,8 +18,10 @@ from whyodd.columns.identifiers import (
     numbers_are_labels,
     only_counts_rows,
 )
+from whyodd.columns.moments import DateColumn, TimeColumn
+from whyodd.columns.numbers import NumberColumn, as_constant
 from whyodd.columns.numerals import DURATION, NumberStyle, looks_numeric
-from whyodd.columns.quantities import DateColumn, NumberColumn, Quantity, TimeColumn, as_constant
+from whyodd.columns.quantities import Quantity
 from whyodd.columns.spelling import level_key, narrowed, probe, tally
 from whyodd.columns.states import State
 from whyodd.errors import ColumnError

@@ -14,7 +14,7 @@ from whyodd.columns.conventions import Conventions
 from whyodd.columns.hints import Hints, listing
 from whyodd.columns.identifiers import is_id_name
 from whyodd.columns.infer import infer_columns
-from whyodd.columns.quantities import DateColumn
+from whyodd.columns.moments import DateColumn
 from whyodd.columns.spelling import level_keys
 from whyodd.columns.states import State
 from whyodd.errors import ColumnError

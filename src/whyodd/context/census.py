@@ -10,7 +10,7 @@ from whyodd.columns import Cells, Column, Kind, Schema, State
 from whyodd.columns.categories import CategoryColumn, fit_category, merge_spellings
 from whyodd.columns.keys import folded
 from whyodd.columns.spelling import cell_list, spell
-from whyodd.context.drift import fingerprints
+from whyodd.context.drift import stray_keys
 
 LARGEST = 64
 
@@ -26,7 +26,7 @@ class Census:
     zero: np.ndarray
     largest: np.ndarray  # (columns, `LARGEST`) values, the largest first; -inf for none
     off_centre: np.ndarray  # readings other than the median
-    strays: np.ndarray  # fingerprints of the rows that lie outside the table's own period
+    strays: np.ndarray  # `stray_keys` of the rows that lie outside the table's own period
     spellings: dict[str, pl.DataFrame]  # for each category: `cell`, and its `rows`
 
     @classmethod
@@ -48,7 +48,7 @@ class Census:
             _count(values <= np.float32(zeros + slack)) - negative,
             _largest(np.fmax(values, -np.inf) if by_state.any() else values),
             _count(np.abs(values) > 0) + by_state[:, State.CHANGED],
-            fingerprints(schema, cells.take(strays)),
+            stray_keys(schema, cells.take(strays)),
             {name: cells.text[name].alias("cell").value_counts(name="rows") for name in categories},
         )
 

@@ -2,7 +2,7 @@
 
 A later file's readings lie outside the fitted period, which is no fault, so they go unjudged. But
 in the fitted table itself such a reading is a stray, such as a wrong year. The model keeps a
-fingerprint of those rows. So they are judged, and a score still depends on its row alone.
+hash of those rows. So they are judged, and a score still depends on its row alone.
 """
 
 from dataclasses import replace
@@ -100,7 +100,7 @@ def _grows(values: np.ndarray, by_time: bool) -> bool:
     return by_time or bool(max(strides[0], strides[-1]) < 2.5 * np.median(strides))
 
 
-def fingerprints(schema: Schema, cells: Cells) -> np.ndarray:
+def stray_keys(schema: Schema, cells: Cells) -> np.ndarray:
     """A hash (rows,) of each row's used cells, which gives none of them away."""
     hashes = row_hashes(_unmasked(schema, cells)[[column.is_number for column in schema.used]])
     for place, column in enumerate(schema.used):
@@ -110,11 +110,11 @@ def fingerprints(schema: Schema, cells: Cells) -> np.ndarray:
 
 
 def with_strays_judged(schema: Schema, cells: Cells, strays: np.ndarray) -> Cells:
-    """`cells` with the readings put back in the rows whose fingerprint is among `strays`."""
+    """`cells` with the readings put back in the rows whose key is among `strays`."""
     if not len(strays):
         return cells
     rows = np.flatnonzero((cells.states == State.OUT_OF_PERIOD).any(0))
-    rows = rows[np.isin(fingerprints(schema, cells.take(rows)), strays)]
+    rows = rows[np.isin(stray_keys(schema, cells.take(rows)), strays)]
     values = cells.values.copy()
     values[:, rows] = _unmasked(schema, cells.take(rows))
     return replace(cells, values=values)

@@ -59,11 +59,14 @@ class Usual:
                 return (grid[0], grid[above - 1]), (grid[above], grid[-1])
         return ()
 
+    def floor(self, column: int) -> float:
+        """The column's zero, if its usual values are never below that; else minus infinity."""
+        own = self.columns[column]
+        return own.zero if self.quantiles[column, 0] >= own.zero - own.step / 2 else -np.inf
+
     def possible(self, column: int, low: float, high: float) -> Ranges:
         """What is left of a range without the values that the column could not hold."""
-        own, grid = self.columns[column], self.quantiles[column]
-        if grid[0] >= own.zero - own.step / 2:
-            low = max(low, own.zero)
+        own, low = self.columns[column], max(low, self.floor(column))
         if own.step:  # rounded inwards, unless no whole step would be left
             origin = np.nan_to_num(own.zero)
             first, last = (np.array([low, high]) - origin) / own.step

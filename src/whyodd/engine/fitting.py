@@ -68,7 +68,9 @@ def fit(
         quantiles=Usual.fit(training.columns, training.held_out.values[:, ~flagged]).quantiles,
         strays=np.unique(training.census.strays),
         rows=len(frame),
-        flagged_share=max(float(flagged.mean()), log.share_above(threshold) if log else 0),
+        flagged_share=max(
+            float(flagged.mean()), log.share_above(threshold, options.n_jobs) if log else 0
+        ),
     )
 
 
@@ -126,5 +128,7 @@ def _counted(table: Rows, schema: Schema, sample: Cells) -> tuple[Schema, Census
     return schema, census, with_strays_judged(schema, sample, census.strays)
 
 
-def _of_cells(function: Callable[[Cells], T], schema: Schema, part: Slice, without: Collection[str] = ()) -> T:
+def _of_cells(
+    function: Callable[[Cells], T], schema: Schema, part: Slice, without: Collection[str] = ()
+) -> T:
     return function(schema.parse(part.frame, without))

@@ -32,7 +32,7 @@ def follow(
         cells = parse(part.frame)
         return part, cells, sensors.log.read(cells)
 
-    fleet, slices = Fleet(sensors.watch), table.map(read)
+    fleet, slices = Fleet(sensors.watch, table.jobs), table.map(read)
     first = next(slices)
     if runs_forward(first[2]):
         for part, cells, readings in chain([first], slices):

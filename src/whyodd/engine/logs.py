@@ -33,8 +33,8 @@ class LogChecks(NamedTuple):
     sensors: Sensors
     readings: Readings  # that they were fitted on
 
-    def share_above(self, threshold: float) -> float:
-        alarms = Fleet(self.sensors.watch).follow(self.readings).alarms
+    def share_above(self, threshold: float, jobs: int | None) -> float:
+        alarms = Fleet(self.sensors.watch, jobs).follow(self.readings).alarms
         return float((alarm_nats(alarms) / np.log(10) > threshold).mean())
 
     def split(self, cells: Cells, rng: np.random.Generator) -> tuple[Cells, Cells, Cells]:
@@ -75,7 +75,9 @@ def fit_log(
     if moves.any():
         log = replace(log, sensors=tuple(np.compress(moves, log.sensors).tolist()))
         readings = readings._replace(values=readings.values[moves])
-    watch = fit_watch(readings, pace, options.trusted, np.random.default_rng([seed, 2]))
+    watch = fit_watch(
+        readings, pace, options.trusted, np.random.default_rng([seed, 2]), options.n_jobs
+    )
     return LogChecks(
         Gaps(log, pace), Silences.of(log, pace, readings), Sensors(log, watch), readings
     )

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns import Column, as_frame
-from whyodd.columns.quantities import NumberColumn
+from whyodd.columns.numbers import NumberColumn
 from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table, like
 from whyodd.scoring.assessment import Assessment

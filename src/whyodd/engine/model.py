@@ -182,7 +182,7 @@ class Model:
         return Flagged.of(self.require_log("episodes"), assessment, self.threshold, self.findings)
 
     def episodes(self, table: Table) -> Episodes:
-        episodes = Episodes(self.schema, self.require_log("episodes"))
+        episodes = Episodes(self.usual, self.require_log("episodes"))
         for flagged in self.stream(table, lambda assessment, _: self.flagged(assessment)):
             episodes.add(flagged)
         return episodes

@@ -48,7 +48,7 @@ def _episodes(model: Model, table: Table, rows: Iterable[int]) -> dict[int, np.n
         return model.flagged(assessment), assessment.cells.context.history.machines
 
     parts = list(model.stream(table, look))
-    episodes = Episodes(model.schema, model.require_log("episodes"))
+    episodes = Episodes(model.usual, model.require_log("episodes"))
     for own, _ in parts:
         episodes.add(own)
     flagged = pl.concat([own.table.select("row", "score") for own, _ in parts])

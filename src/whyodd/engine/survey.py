@@ -102,7 +102,7 @@ def survey_table(
         )
     table, grouper = model.match(table), _Grouper(model, cells)
     most = max(top, REPORT_ROWS * for_report)
-    episodes = Episodes(model.schema, model.sensors) if model.sensors else None
+    episodes = Episodes(model.usual, model.sensors) if model.sensors else None
     wants_reasons = episodes is None or for_report or bool(cells)  # episodes have their own
 
     def examine(assessment: Assessment, part: Slice) -> _Examined:

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.sensors import Sensors
-from whyodd.columns import Column, Schema
+from whyodd.columns import Column
 from whyodd.columns.history import History
+from whyodd.context.usual import Usual
 from whyodd.findings.reasons import NONE
 from whyodd.findings.stories import story
 from whyodd.findings.strands import Stretch, split_run
@@ -75,8 +76,8 @@ class Episode(NamedTuple):
 class Episodes:
     """Gathers a log's flagged rows, a slice at a time."""
 
-    def __init__(self, schema: Schema, sensors: Sensors) -> None:
-        self._columns, self._sensors = schema.judged, sensors
+    def __init__(self, usual: Usual, sensors: Sensors) -> None:
+        self._usual, self._columns, self._sensors = usual, usual.columns, sensors
         self._held: list[Flagged] = []
         self._told: list[Episode] = []
         self._most = HELD_ROWS
@@ -160,7 +161,7 @@ class Episodes:
             reasons |= dict.fromkeys(names[:1], reason.partition(". ")[0] if names[1:] else reason)
         names = list(dict.fromkeys(name for _, name in sorted(onsets, key=itemgetter(0))))
         sentences = [
-            story(self._sensors, self._column(sensors[name]), sensors[name], own.history)
+            story(self._sensors, self._usual, sensors[name], own.history)
             if name in sensors
             else reasons[name]
             for name in [name for name in names if name in sensors or name in reasons][

@@ -3,20 +3,21 @@
 import numpy as np
 
 from whyodd.checks.sensors import Sensors, amount, moved
-from whyodd.columns import Column
 from whyodd.columns.history import History
 from whyodd.context.spans import duration
+from whyodd.context.usual import Usual
 from whyodd.series.views import View
 
 LASTING = 4  # rows
 
 
-def story(check: Sensors, column: Column, sensor: int, history: History) -> str:
+def story(check: Sensors, usual: Usual, sensor: int, history: History) -> str:
     """From the `history` of the episode's rows."""
+    column, floor = usual.columns[place := check.log.sensors[sensor]], usual.floor(place)
     frozen = check.is_frozen(history, sensor)
     if frozen.mean() > 1 / 3:
         longest = int(np.argmax(np.where(frozen, history.steady[sensor], 0)))
-        return _of_row(check, column, sensor, history, longest)
+        return _of_row(check, usual, sensor, history, longest)
 
     peak = int(history.blame[sensor].argmax())
     # Flags outlast a fault, until it has left the windows.
@@ -26,7 +27,7 @@ def story(check: Sensors, column: Column, sensor: int, history: History) -> str:
         np.isfinite(history.residuals[sensor] + history.changes[sensor] + history.times)[:end]
     )
     if len(rows) < LASTING or blame[peak] > blame.sum() / LASTING:  # a few rows are all of it
-        return _of_row(check, column, sensor, history, peak)
+        return _of_row(check, usual, sensor, history, peak)
 
     name, span = (
         column.name,
@@ -40,22 +41,28 @@ def story(check: Sensors, column: Column, sensor: int, history: History) -> str:
     is_one_sided = abs(residuals.mean()) > np.abs(residuals).mean() / 2
     if strongest != View.ROUGHNESS and is_one_sided:
         if check.watch.habits.wanders[sensor]:
-            usual = moved(column, (changes - residuals).sum())
-            return f"{name} {moved(column, changes.sum())} in {span}, where as a rule it {usual}"
-        mean, expected = (column.format(own.mean()) for own in (values, values - residuals))
+            as_a_rule = moved(column, (changes - residuals).sum())
+            return (
+                f"{name} {moved(column, changes.sum())} in {span}, where as a rule it {as_a_rule}"
+            )
+        mean, expected = (
+            column.format(own.mean()) for own in (values, np.maximum(values - residuals, floor))
+        )
         if mean != expected:
             return f"{name} averaged {mean} for {span}; expected about {expected}"
     moves, usual_move = np.abs(changes).mean(), check.watch.views.units[View.ROUGHNESS, sensor, 0]
     if not 2 / 3 < moves / usual_move < 3 / 2:
         usually = check.usual_move(column, sensor)
         return f"{name} moved by {amount(column, moves)} a reading for {span}; {usually}"
-    return _of_row(check, column, sensor, history, peak)
+    return _of_row(check, usual, sensor, history, peak)
 
 
-def _of_row(check: Sensors, column: Column, sensor: int, history: History, row: int) -> str:
+def _of_row(check: Sensors, usual: Usual, sensor: int, history: History, row: int) -> str:
+    column = usual.columns[place := check.log.sensors[sensor]]
     expected = check.expectation(column, history, sensor, row)
     if expected.statement:
         return expected.statement
     value = float(history.values[sensor, row])
-    usual = column.format_range(*expected.ranges[0], value)
-    return f"{column.name} reached {column.format(value)}; expected {usual}"
+    [ends] = usual.possible(place, *expected.ranges[0]) or expected.ranges
+    wanted = column.format_range(*ends, value)
+    return f"{column.name} reached {column.format(value)}; expected {wanted}"

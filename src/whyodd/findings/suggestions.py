@@ -12,7 +12,8 @@ from whyodd.checks.check import Expectation
 from whyodd.columns import Column
 from whyodd.columns.keys import as_text
 from whyodd.columns.misspellings import DIGIT_LOOKALIKES, is_garbled
-from whyodd.columns.quantities import DateColumn, NumberColumn
+from whyodd.columns.moments import DateColumn
+from whyodd.columns.numbers import NumberColumn
 from whyodd.distributions.slips import FACTORS
 
 

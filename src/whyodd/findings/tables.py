@@ -34,6 +34,7 @@ CELLS: dict[str, Any] = {
     "cause": pl.String,  # what rows share that are odd for one cause; null if no other could
 }
 _TOLD: dict[str, Any] = {"row": pl.Int64, "columns": NAMES, "reason": pl.String}
+_NO_COLUMNS = pl.Series([[]], dtype=NAMES)
 _NOTHING_TOLD = pl.DataFrame(schema=_TOLD), pl.DataFrame(schema=CELLS)
 
 
@@ -51,10 +52,11 @@ class Findings:
     def renumbered(self, rows: np.ndarray, lines: np.ndarray | None = None) -> "Findings":
         """For rows taken from a larger table: each one's place there, and its line in the file."""
         places = pl.Series("row", rows, pl.Int64)
-        table = self.table.with_columns(places)
+        table = self.table.clone().replace_column(0, places)
         if lines is not None:
             table.insert_column(1, pl.Series("line", lines, pl.Int64))
-        return Findings(table, self.cells.with_columns(places.gather(self.cells["row"])))
+        cells = self.cells.clone().replace_column(0, places.gather(self.cells["row"]))
+        return Findings(table, cells)
 
     @classmethod
     def join(cls, parts: "list[Findings]") -> "Findings":
@@ -84,15 +86,21 @@ def tabulate(
             for part in _tell(schema, explained.cells, find_faults(explained, usual), owners)
         )
 
-    names = pl.Series([column.name for column in schema.judged])
-    oddest = pl.DataFrame({"name": names.gather(cell_scores.argmax(0)), "any": cell_scores.any(0)})
-    rest = oddest.select(pl.concat_list("name").list.head(pl.col("any").cast(pl.Int64))).to_series()
-    reason = pl.coalesce("reason", pl.when("asked").then(pl.lit(reasons.NONE)))
-    table = (
-        pl.DataFrame({"row": np.arange(len(scores)), "score": scores, "asked": asked, "rest": rest})
-        .with_columns(flagged=pl.col("score") > threshold)
-        .join(told, "row", "left", maintain_order="left")
-        .select("row", "score", "flagged", pl.coalesce("columns", "rest"), reason)
+    # Each row's columns and reason are picked from those that were told, and a few stock ones.
+    names = pl.Series([column.name for column in schema.judged]).reshape((-1, 1)).cast(NAMES)
+    columns = pl.concat([told["columns"], names, _NO_COLUMNS])
+    texts = pl.concat([told["reason"], pl.Series([None, reasons.NONE], dtype=pl.String)])
+    own_columns = len(told) + np.where(cell_scores.any(0), cell_scores.argmax(0), len(names))
+    own_text = len(told) + asked
+    own_columns[told["row"].to_numpy()] = own_text[told["row"].to_numpy()] = np.arange(len(told))
+    table = pl.DataFrame(
+        {
+            "row": np.arange(len(scores)),
+            "score": scores,
+            "flagged": scores > threshold,
+            "columns": columns.gather(own_columns),
+            "reason": texts.gather(own_text),
+        }
     )
     for name, renamed in output_names(frame.columns).items():
         if keep_columns or name == schema.id:

@@ -55,9 +55,12 @@ class Prototypes(NamedTuple):
             self._replace(points=self.points[:4]),
         )
         nearest = few._gaps(points, has_blanks).argmin(0)  # (members, rows)
-        rebuilt = [own[places] for own, places in zip(few.points, nearest, strict=True)]
-        squares = sum(xp.square(member - points.T) for member in rebuilt)  # (rows, features)
-        return xp.fmax(xp.transpose(squares) / len(rebuilt), 0)
+        members, count, features = few.points.shape
+        is_taken = (nearest[:, None] == xp.arange(count)[:, None]).reshape(members * count, -1)
+        each = few.points.reshape(-1, features).T
+        # The mean square of the members' misses, from the means of their prototypes and squares.
+        both = product(xp.vstack([each, each**2]) / members, is_taken.astype(np.float32))
+        return xp.fmax(both[features:] + points * (points - 2 * both[:features]), 0)
 
     def _gaps(self, points: Array, has_blanks: bool) -> Array:
         """Squared distances (prototypes, members, rows), less the row's own squared length."""

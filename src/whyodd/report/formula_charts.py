@@ -7,8 +7,8 @@ import numpy as np
 
 from whyodd.checks.formulas import Formula, Formulas
 from whyodd.columns import Column
+from whyodd.columns.numbers import NumberColumn
 from whyodd.columns.numerals import NumberStyle
-from whyodd.columns.quantities import NumberColumn
 from whyodd.engine.model import Model
 from whyodd.report.axes import LEFT_OUT, Axis
 from whyodd.report.style import MUTED

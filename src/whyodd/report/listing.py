@@ -11,7 +11,7 @@ from whyodd.columns import Column, Kind
 from whyodd.columns.calendars import read_dates
 from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.fingerprints import row_codes
-from whyodd.columns.quantities import DateColumn
+from whyodd.columns.moments import DateColumn
 from whyodd.engine.survey import REPORT_ROWS, Survey
 from whyodd.files.writing import csv_lines
 from whyodd.findings.tables import output_names

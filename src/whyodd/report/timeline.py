@@ -107,7 +107,7 @@ class Timeline:
         """One panel for each sensor, the first to go wrong on top."""
         curves, traces, axes = self.curves[number], [], {}
         for panel, (sensor, curve) in enumerate(curves.items()):
-            column = self.model.schema.judged[self.check.log.sensors[sensor]]
+            column = self.model.schema.judged[place := self.check.log.sensors[sensor]]
             by_steps, half = self.check.watch.habits.wanders[sensor], self.check.half_band(sensor)
             suffix = str(panel + 1) * bool(panel)
             digits = int(np.clip(2 - np.log10(half * column.unit), 0, 12))
@@ -121,9 +121,9 @@ class Timeline:
                     "hovertemplate": "%{x}<br>%{y}<extra></extra>",
                 },
             ]
-            for values, style in zip(
-                (curve.expected - half, curve.expected + half, curve.measures), styles, strict=True
-            ):
+            floor = -np.inf if by_steps else self.model.usual.floor(place)
+            low, high = (np.maximum(curve.expected + side, floor) for side in (-half, half))
+            for values, style in zip((low, high, curve.measures), styles, strict=True):
                 shown = (values * column.unit + column.centre * (not by_steps)).round(digits)
                 y = [value if np.isfinite(value) else None for value in shown.tolist()]
                 traces.append(shared | style | {"y": y})

@@ -17,8 +17,8 @@ from xlsxwriter.worksheet import Worksheet
 
 from whyodd.columns import Kind, Schema
 from whyodd.columns.fingerprints import CODE, row_codes
+from whyodd.columns.numbers import NumberColumn
 from whyodd.columns.numerals import CURRENCIES
-from whyodd.columns.quantities import NumberColumn
 from whyodd.columns.spelling import cell_list, spell
 from whyodd.files import atomic_path
 from whyodd.files.verdicts import SHEET, VERDICT, name_key

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from whyodd.checks import amounts, keys
+from whyodd.checks import amounts, key_rules
 from whyodd.checks.amounts import Amounts
 from whyodd.checks.column_autoencoder import ColumnAutoencoder
 from whyodd.checks.durations import Durations, Span
@@ -29,8 +29,9 @@ from whyodd.checks.typos import Stray, Typos, Vocabulary
 from whyodd.columns import Column, Kind, Schema
 from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.encoding import Encoding
+from whyodd.columns.moments import DateColumn, TimeColumn
+from whyodd.columns.numbers import NumberColumn
 from whyodd.columns.numerals import NumberStyle
-from whyodd.columns.quantities import DateColumn, NumberColumn, TimeColumn
 from whyodd.context.log import Log
 from whyodd.distributions.curves import Curves
 from whyodd.engine.model import Model
@@ -88,8 +89,8 @@ PARTS: dict[str, tuple[type, str]] = {
     "amounts": (Amounts, "groups curves"),
     "sizes": (Sizes, "ceiling beyond zero"),
     # What they are made of.
-    "key_pair": (keys.Pair, "key column only_filled"),
-    "dependency": (keys.Dependency, "pair keys usual agreeing rows named names nats exempt"),
+    "key_pair": (key_rules.Pair, "key column only_filled"),
+    "dependency": (key_rules.Dependency, "pair keys usual agreeing rows named names nats exempt"),
     "vocabulary": (Vocabulary, "column levels counts others nats"),
     "stray": (Stray, "column source keys nats"),
     "format": (Format, "column shapes common any_length share nats"),

@@ -21,7 +21,9 @@ RANK_SHARE = 0.15  # of the false alarms. The signals share the rest
 RARITY_WEIGHT = 3.0  # of a logarithm of rarity, beside one of the distance
 CONFLICT_WEIGHTS = 0.02, 3  # of a nat: where conflicts are mild, and where they stand out
 STANDOUT = 8.2  # nats at which the weight is halfway between them
+MILD = 0.013  # a belief in conflicts below which they hardly count
 CONVINCING = 2.8  # the score from which a signal says more about a row than its rank does
+LIFT = 2.6  # the score that a signal can give in full to a row of the lowest rank
 
 
 class Blend(NamedTuple):
@@ -56,7 +58,7 @@ class Combiner:
             own = Calibration.of_any_shape(learned[0].values, of_logs=True)
             return cls({"error": own.at_share(0.5)})
 
-        blend = _fit_blend(evidence, trusted)
+        blend, belief = _fit_blend(evidence, trusted)
         # Every row has its rank, so there all count as normal.
         rank = Calibration.fit(blend.oddness(evidence), trusted=True)
         calibrations = {"rank": rank.at_share(RANK_SHARE)}
@@ -64,7 +66,7 @@ class Combiner:
             # A sum of nats has a tail of about scale 1, however mild the rows at hand are. A longer
             # one is the table's own, unless many rows clearly break its relations.
             own = Calibration.fit(signal.values, trusted, least_scale=0.85)
-            if not trusted and blend.conflict_weight < 3 * CONFLICT_WEIGHTS[0]:
+            if not trusted and belief < MILD:
                 own = own.capped(Calibration.of_any_shape(signal.values))
             calibrations[signal.name] = own.at_share(signal.share)
         return cls(calibrations, blend)
@@ -74,21 +76,18 @@ class Combiner:
         outright = np.max([self._score(signal) for signal in signals if signal.share == 1], 0)
         if self.blend is None:
             return outright
+        by_chance = [signal for signal in signals if signal.share < 1]
         if self.in_log:
-            levels = [self._score(own) / IN_LOG[own.tests > 0] for own in signals if own.share < 1]
-            return np.maximum(outright, alarm_nats(decisive(np.max(levels, 0))) / np.log(10))
-        scores = self._by_chance(evidence)
+            return np.maximum(outright, self._of_a_log_row(by_chance))
+        rank = self.calibrations["rank"](self.blend.oddness(evidence))
+        scores = _lifted(rank, np.max([self._score(signal) for signal in by_chance], 0))
         # Of two rows that break a rule, the odder comes first.
         return np.maximum(outright + (outright > 0) * np.log1p(scores), scores)
 
-    def _by_chance(self, evidence: Sequence[Evidence]) -> np.ndarray:
-        assert self.blend
-        rank = self.calibrations["rank"](self.blend.oddness(evidence))
-        chance = np.max([self._score(own) for own in _signals(evidence) if own.share < 1], 0)
-        # A weak signal ranks rows worse than the blend does, so it fades out. A very strong one is
-        # extrapolated, and there the rank has its say again.
-        faded = chance * -np.expm1(-(np.minimum(chance / CONVINCING, 2) ** 12))
-        return np.maximum(rank, np.minimum(faded, 2.6 + 3 * rank + faded / 6))
+    def _of_a_log_row(self, signals: list[Signal]) -> np.ndarray:
+        """A log is ranked by its history. A row alone has a say only where it is far out."""
+        levels = [self._score(signal) / IN_LOG[signal.tests > 0] for signal in signals]
+        return alarm_nats(decisive(np.max(levels, 0))) / np.log(10)
 
     def errors(self, evidence: Sequence[Evidence]) -> np.ndarray:
         """The method's own measure of each row, before it is calibrated."""
@@ -103,11 +102,21 @@ class Combiner:
         return np.maximum(nats, 0) / np.log(10)
 
 
-def _fit_blend(evidence: Sequence[Evidence], trusted: bool) -> Blend:
+def _lifted(rank: np.ndarray, signal: np.ndarray) -> np.ndarray:
+    """A row's score by its rank, raised to that of its strongest signal if that is convincing."""
+    # A weak signal ranks rows worse than the blend does, so it fades out.
+    faded = signal * -np.expm1(-(np.minimum(signal / CONVINCING, 2) ** 12))
+    # A very strong one is extrapolated, and there the rank has its say again.
+    most = LIFT + 3 * rank + faded / 6
+    return np.maximum(rank, np.minimum(faded, most))
+
+
+def _fit_blend(evidence: Sequence[Evidence], trusted: bool) -> tuple[Blend, float]:
+    """Also the belief, from 0 to 1, that some rows really break the table's relations."""
     conflict, (least, most) = _total(evidence, "conflict"), CONFLICT_WEIGHTS
     usual = float(np.quantile(conflict, 0.8))
     if trusted:
-        return Blend(usual, least)
+        return Blend(usual, least), 0
     blend = Blend(usual, 0, float(np.quantile(_total(evidence, "rarity"), 0.9)) + 0.1)
     # Every table has mild conflicts, and far rows have stronger ones. But where rows that look
     # ordinary have conflicts that stand out, some really break the table's relations.
@@ -115,9 +124,8 @@ def _fit_blend(evidence: Sequence[Evidence], trusted: bool) -> Blend:
     ordinary = np.sort(conflict[far <= np.quantile(far, 0.85)])
     standout = ordinary[-max(len(ordinary) // 100, 1) :].mean() - np.quantile(ordinary, 0.8)
     belief = float(1 - 1 / (1 + (standout / STANDOUT) ** 16))
-    return blend._replace(
-        usual_conflict=usual * (1 - belief), conflict_weight=least + most * belief
-    )
+    weight = least + most * belief
+    return blend._replace(usual_conflict=usual * (1 - belief), conflict_weight=weight), belief
 
 
 def _total(evidence: Sequence[Evidence], field: str) -> np.ndarray:

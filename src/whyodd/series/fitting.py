@@ -15,7 +15,9 @@ SCAN_BLOCKS = 24
 WIDENINGS = 3
 
 
-def fit_watch(readings: Readings, pace: Pace, trusted: bool, rng: np.random.Generator) -> Watch:
+def fit_watch(
+    readings: Readings, pace: Pace, trusted: bool, rng: np.random.Generator, jobs: int | None = 1
+) -> Watch:
     """The rows come machine by machine, oldest first.
 
     A scan starts from the calmer half of the log, and widens over the rows that raise no alarm.
@@ -26,7 +28,7 @@ def fit_watch(readings: Readings, pace: Pace, trusted: bool, rng: np.random.Gene
     normal = _of_every_sensor(normal, steps)
     watch = Watch.fit(steps.take(normal), pace, habits, rng)
     for _ in range(0 if trusted else WIDENINGS):
-        is_alarm = Fleet(watch).follow(readings).alarms > 1
+        is_alarm = Fleet(watch, jobs).follow(readings).alarms > 1
         # A fault begins some rows before its alarm.
         wider = _of_every_machine(
             ~scipy.ndimage.maximum_filter1d(is_alarm, 2 * QUICK + 1), readings

@@ -1,16 +1,19 @@
 """Runs a `Watch` along a log. The result is the same in whatever pieces the rows come."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from whyodd.columns.history import History
 from whyodd.series.alarm import Latch
 from whyodd.series.blocks import zeroed
-from whyodd.series.gauges import QUICK
+from whyodd.series.gauges import QUICK, Departure, Windows
 from whyodd.series.readings import Readings, Steps
 from whyodd.series.trail import Sums, Trail
 from whyodd.series.views import LAGS, View
 from whyodd.series.watch import Watch
-from whyodd.threads import one_blas_thread
+from whyodd.threads import in_parallel, one_blas_thread
 
 CHUNK_CELLS = 20_000  # a chunk's windows then stay in the processor's cache
 MEMORY = 800  # rows
@@ -20,8 +23,8 @@ SETTLED = 128  # the oldest rows in memory, whose mean is a level that has laste
 class Fleet:
     """Follows any number of machines, with a bounded memory of each."""
 
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+    def __init__(self, watch: Watch, jobs: int | None = 1) -> None:
+        self._watch, self._jobs = watch, jobs
         self._machines: dict[int, _Machine] = {}
 
     def follow(self, readings: Readings) -> History:
@@ -30,22 +33,73 @@ class Fleet:
             blank = Readings(*(np.zeros((*a.shape[:-1], 1), a.dtype) for a in readings))
             return Fleet(self._watch).follow(blank).take(slice(0))
         runs, parts = readings.by_machine(), list[History]()
+        # What a machine remembers is brought up to date in order. The rest is done side by side.
+        with one_blas_thread:
+            for history, departure in in_parallel(
+                _judged, self._pieces(readings, runs), self._jobs
+            ):
+                latch = self._machines[int(history.machines[0])].latch
+                parts.append(history._replace(alarms=latch(departure)))
+        history = History.join(parts)
+        return history if len(runs) == 1 else history.take(np.argsort(np.concatenate(runs)))
+
+    def _pieces(self, readings: Readings, runs: list[np.ndarray]) -> Iterator["_Piece"]:
         size = max(CHUNK_CELLS // max(len(readings.values), 1), 256)
         for rows in runs:
             name = readings.machines[rows[0]]
             if int(name) not in self._machines:
                 self._machines[int(name)] = _Machine(self._watch, name)
             own = readings if len(runs) == 1 else readings.take(rows)
-            pieces = (own.take(slice(at, at + size)) for at in range(0, len(rows), size))
-            with one_blas_thread:
-                parts += map(self._machines[int(name)].follow, pieces)
-        history = History.join(parts)
-        return history if len(runs) == 1 else history.take(np.argsort(np.concatenate(runs)))
+            for start in range(0, len(rows), size):
+                yield self._machines[int(name)].extend(own.take(slice(start, start + size)))
 
     def follow_sorted(self, readings: Readings) -> History:
         """For rows in any order."""
         order = readings.in_time_order()
         return self.follow(readings.take(order)).take(np.argsort(order))
+
+
+class _Piece(NamedTuple):
+    """Some rows of one machine, with all that they need of the rows before them."""
+
+    watch: Watch
+    steps: Steps
+    places: np.ndarray  # these four are as in `History`
+    residuals: np.ndarray
+    steady: np.ndarray
+    has_moved: np.ndarray
+    lasting: Sums  # of the views, as far back as the memory goes
+    windows: Windows
+
+
+def _judged(piece: _Piece) -> tuple[History, Departure]:
+    """The history still lacks its alarms, which follow from the departure."""
+    watch, steps, sums, readings = piece.watch, piece.steps, piece.lasting, piece.steps.readings
+    departure, is_known = watch.gauges(piece.windows), ~np.isnan(readings.values)
+    nats, view, length = _farthest(departure.nats, watch.gauges.lengths)
+    length = np.minimum(length, np.minimum(piece.places + 1, MEMORY).astype(np.int16))
+    sensor, end = np.arange(len(view))[:, None], sums.reach + np.arange(len(piece.places))
+    mean = (sums.totals[view, sensor, end] - sums.totals[view, sensor, end - length]) / length
+    size = (mean + (view == View.ROUGHNESS)) * watch.views.units[view, sensor, 0]
+    history = History(
+        machines=readings.machines,
+        places=piece.places,
+        times=readings.times,
+        waits=steps.waits,
+        alarms=np.empty(0),
+        values=readings.values,
+        changes=steps.changes.astype(np.float32),
+        steady=piece.steady,
+        residuals=piece.residuals.astype(np.float32),
+        has_moved=piece.has_moved,
+        blame=departure.blame * is_known,
+        rough=departure.nats[:, View.ROUGHNESS].max(0) * is_known,
+        nats=nats * is_known,
+        view=view,
+        length=length,
+        size=size.astype(np.float32),
+    )
+    return history, departure
 
 
 class _Machine:
@@ -58,42 +112,20 @@ class _Machine:
         self.windows, self.latch = Trail(max(watch.gauges.lengths)), Latch(watch.alarm)
         self.seen = Trail(1)
 
-    def follow(self, readings: Readings) -> History:
+    def extend(self, readings: Readings) -> _Piece:
         watch, habits = self.watch, self.watch.habits
         steps = watch.pace.unbroken(Steps.of(readings, self.last))
         places = self.rows + np.arange(len(readings.times))
         self.rows, self.last = self.rows + len(places), readings.take(np.array([-1]))
-
         residuals = habits.measures(steps) - watch.baseline.cycle(readings)
         residuals -= self._level_so_far(residuals) if self.level is None else self.level
-        views = watch.views(residuals, habits.strides(steps), self.past)
-        is_known, views = ~np.isnan(readings.values), watch.gauges.filled(views)
-        sums = self.lasting.extend(views)
-        shift = _lasting_shift(sums)
-        departure = watch.gauges(views - shift, self.windows)
-
-        nats, view, length = _farthest(departure.nats, watch.gauges.lengths)
-        length = np.minimum(length, np.minimum(places + 1, MEMORY).astype(np.int16))
-        sensor, end = np.arange(len(view))[:, None], sums.reach + np.arange(len(places))
-        mean = (sums.totals[view, sensor, end] - sums.totals[view, sensor, end - length]) / length
-        size = (mean + (view == View.ROUGHNESS)) * watch.views.units[view, sensor, 0]
-        return History(
-            machines=readings.machines,
-            places=places,
-            times=readings.times,
-            waits=steps.waits,
-            alarms=self.latch(departure),
-            values=readings.values,
-            changes=steps.changes.astype(np.float32),
-            steady=self._steady(steps),
-            residuals=residuals.astype(np.float32),
-            has_moved=(np.abs(shift[View.LEVEL]) > 1) | (self.level is None),
-            blame=departure.blame * is_known,
-            rough=departure.nats[:, View.ROUGHNESS].max(0) * is_known,
-            nats=nats * is_known,
-            view=view,
-            length=length,
-            size=size.astype(np.float32),
+        views = watch.gauges.filled(watch.views(residuals, habits.strides(steps), self.past))
+        lasting = self.lasting.extend(views)
+        shift = _lasting_shift(lasting)
+        has_moved = (np.abs(shift[View.LEVEL]) > 1) | (self.level is None)
+        windows = Windows.of(views - shift, self.windows)
+        return _Piece(
+            watch, steps, places, residuals, self._steady(steps), has_moved, lasting, windows
         )
 
     def _steady(self, steps: Steps) -> np.ndarray:

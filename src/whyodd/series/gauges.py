@@ -32,6 +32,28 @@ class Departure(NamedTuple):
         return np.sqrt(2 * self.nats.max((0, 1, 2)))
 
 
+class Windows(NamedTuple):
+    """Some rows' views, and their running sums."""
+
+    views: np.ndarray
+    sums: Sums
+
+    @classmethod
+    def of(cls, views: np.ndarray, trail: Trail) -> Self:
+        return cls(views, trail.extend(views.clip(-CLIP, CLIP)))
+
+    @property
+    def levels(self) -> Sums:
+        return Sums(self.sums.totals[View.LEVEL], self.sums.reach)
+
+    def means(self, lengths: tuple[int, ...]) -> np.ndarray:
+        """(lengths, views, sensors, rows)"""
+        means = np.stack([self.views, *map(self.sums.mean, lengths[1:])])
+        roughness = means[:, View.ROUGHNESS].clip(-1)
+        means[:, View.ROUGHNESS] = np.log(1 + roughness / np.float32(1 + STILL))
+        return means
+
+
 class Gauges(NamedTuple):
     lengths: tuple[int, ...]
     spreads: Spread  # stacked as (lengths, views, ...)
@@ -45,7 +67,8 @@ class Gauges(NamedTuple):
             views = np.stack(
                 [filled(own, Spread.fit(zeroed(own), 1)[0].whitening) for own in views]
             )
-        means, levels = _means(views, lengths, Trail(max(lengths)))
+        windows = Windows.of(views, Trail(max(lengths)))
+        means, levels = windows.means(lengths), windows.levels
         fits = [
             [Spread.fit(own, n) for own in part] for part, n in zip(means, lengths, strict=True)
         ]
@@ -60,8 +83,8 @@ class Gauges(NamedTuple):
         """A blank must break no relation between sensors."""
         return np.stack(list(map(filled, views, self.spreads.whitening[0])))
 
-    def __call__(self, views: np.ndarray, trail: Trail) -> Departure:
-        means, levels = _means(views, self.lengths, trail)
+    def __call__(self, windows: Windows) -> Departure:
+        means, levels = windows.means(self.lengths), windows.levels
         errors = [autoencoder(levels) for autoencoder in self.autoencoders]
         return self._departure(means, self.spreads.distance(means), errors)
 
@@ -85,11 +108,3 @@ class Gauges(NamedTuple):
             most = squares[at] * (lengths[at + 1 :, None, None, None] / QUICK)
             squares[at + 1 :] = np.minimum(squares[at + 1 :], most * (sides[1:] == sides[0]))
         return Departure(quick, broad, self.spreads.nats(squares), blame)
-
-
-def _means(views: np.ndarray, lengths: tuple[int, ...], trail: Trail) -> tuple[np.ndarray, Sums]:
-    """(lengths, views, sensors, rows), and the running sums of the levels."""
-    sums = trail.extend(views.clip(-CLIP, CLIP))
-    means = np.stack([views, *map(sums.mean, lengths[1:])])
-    means[:, View.ROUGHNESS] = np.log(1 + means[:, View.ROUGHNESS].clip(-1) / np.float32(1 + STILL))
-    return means, Sums(sums.totals[View.LEVEL], sums.reach)

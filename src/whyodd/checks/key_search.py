@@ -1,0 +1,159 @@
+"""Finds the rules of the `Keys` check. They are chosen on the sample, and counted over all rows."""
+
+from functools import partial
+from itertools import compress
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from whyodd.checks.key_rules import Dependency, Pair, expectations
+from whyodd.checks.rules import counted_nats
+from whyodd.checks.training import STRUCTURE_ROWS, Training
+from whyodd.columns import Cells
+from whyodd.columns.categories import FEW_LEVELS
+from whyodd.context.tallies import Tallies
+from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
+
+KEYS_A_COLUMN = 3
+
+
+def find_rules(training: Training) -> tuple[Dependency, ...]:
+    if not (pairs := _candidates(training)):
+        return ()
+    needed = {pair.column for pair in pairs if pair.only_filled}
+    tallies = training.count(partial(_tally, pairs), needed).frames
+    found = (_dependency(training, *both) for both in zip(pairs, tallies, strict=True))
+    return _within_budget(list(filter(None, found)))
+
+
+class _Tried(NamedTuple):
+    """A rule, and how it fares in the sample."""
+
+    rule: Dependency
+    is_broken: np.ndarray  # (rows,)
+    typos: float  # the share of those breaks
+
+    @classmethod
+    def of(cls, rule: Dependency, cells: Cells) -> Self:
+        groups = rule.broken(cells)
+        some = expectations(rule, cells, groups, np.flatnonzero(groups >= 0)[:100])
+        return cls(rule, groups >= 0, sum(own.kind == "typo" for own in some) / max(len(some), 1))
+
+
+def _candidates(training: Training) -> list[Pair]:
+    """The pairs in which rows that share the key nearly always share the value too."""
+    if not training.key_columns:
+        return []
+    cells, width = training.cells, len(training.columns)
+    codes = np.array([training.codes(column) for column in range(len(cells.columns))])
+    some = codes[:, :STRUCTURE_ROWS]
+    filled = np.array([Pair(0, column, True).values(cells) for column in range(width)], np.int32)
+    lines = np.vstack([codes, filled])
+    by_chance = np.mean(lines[:, : some.shape[1] - 1] != lines[:, 1 : some.shape[1]], 1)
+
+    merits: dict[int, list[tuple[float, int]]] = {}
+    for key in training.key_columns:
+        order = np.argsort(codes[key], kind="stable")
+        own = codes[key, order]
+        twins = np.flatnonzero((own[1:] == own[:-1]) & (own[1:] > 0))
+        twins = twins[:: len(twins) // STRUCTURE_ROWS + 1]
+        if len(twins) < 10 * COMMON_ROWS:
+            continue
+        differ = np.mean(lines[:, order[twins]] != lines[:, order[twins + 1]], 1)
+        for line in np.flatnonzero(
+            (differ <= np.minimum(0.75 * by_chance, HABIT)) & (by_chance > 0)
+        ):
+            if line % len(codes) != key:
+                merits.setdefault(int(line), []).append(
+                    (differ[line] - SELDOM * np.mean(own > 0) * np.mean(own[1:] == own[:-1]), key)
+                )
+    pairs = [
+        Pair(key, line % len(codes), line >= len(codes))
+        for line, keys in merits.items()
+        for _, key in sorted(keys)[: 1 if line >= len(codes) else KEYS_A_COLUMN]
+    ]
+    plain = {pair[:2] for pair in pairs if not pair.only_filled}
+    return [pair for pair in pairs if not (pair.only_filled and pair[:2] in plain)][:200]
+
+
+def _tally(pairs: list[Pair], cells: Cells) -> Tallies:
+    return Tallies.of([(cells.keys(pair.key), pair.values(cells)) for pair in pairs])
+
+
+def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> _Tried | None:
+    rows = pl.col("rows")
+    groups = (
+        tally.sort("key", "rows", "value")
+        .group_by("key", maintain_order=True)
+        .agg(rows.sum(), usual=pl.col("value").last(), agreeing=rows.last())
+        .filter(rows > 3, pl.col("usual") != 0)
+        .with_columns(breaks=rows - pl.col("agreeing"))
+    )
+    # One row may differ in any group, a few in a small one, and a twentieth of a large one.
+    steady = groups.filter(
+        pl.col("breaks") <= pl.max_horizontal((rows / 5).clip(1, COMMON_ROWS), rows * HABIT / 2)
+    )
+    covered, breaks = int(groups["rows"].sum()), int(groups["breaks"].sum())
+    if covered < 10 * COMMON_ROWS or steady.is_empty():
+        return None
+
+    common = tally.group_by("value").agg(rows.sum()).filter(rows >= COMMON_ROWS)
+    values = common.filter(pl.col("value").is_in(steady["usual"].implode()))["value"].to_numpy()
+    names = {} if pair.only_filled else training.names(pair.column, values)
+    named = np.array(sorted(names), np.uint64)
+    arrays = (steady[name].to_numpy() for name in ("key", "usual", "agreeing", "rows"))
+    keys, usual, agreeing, sizes = arrays
+    rule = Dependency(
+        pair, keys, usual, agreeing, sizes, named, tuple(map(names.__getitem__, named.tolist()))
+    )
+    tried = _Tried.of(rule, training.cells)
+    before = tried.is_broken.sum()
+    if exempt := _exempt(rule, tried.is_broken, training):
+        tried = _Tried.of(rule._replace(exempt=exempt), training.cells)
+    # Typos say nothing against a rule, so a column may have them in a few percent of its cells.
+    unexplained = breaks * (tried.is_broken.sum() / before if before else 1) * (1 - tried.typos)
+    # Nor do slips that are strewn over the groups as chance would have it, though a key that has
+    # two values now and then breaks its rule as often.
+    rate, sizes = breaks / covered, groups["rows"].to_numpy()
+    clumping = np.mean((groups["breaks"].to_numpy() - rate * sizes) ** 2 / sizes) / (rate or 1)
+    is_strewn = clumping < 1.3 and len(groups) > FEW_LEVELS and np.median(sizes) > COMMON_ROWS
+    # The key must tell more than the column's commonest value does.
+    commonest = tally.group_by("value").agg(rows.sum())["rows"].to_numpy().max()
+    others = 1 - commonest / int(tally["rows"].sum())
+    most = max(min(SELDOM / 2, others / 3), is_strewn * others * HABIT / 2)
+    if unexplained > (0 if training.trusted else most * covered):
+        return None
+    return tried._replace(rule=tried.rule._replace(nats=counted_nats(unexplained, covered)))
+
+
+def _within_budget(tried: list[_Tried]) -> tuple[Dependency, ...]:
+    """Where many rules are each broken now and then, they are tendencies. The strictest stay."""
+    if not (tried := sorted(tried, key=lambda own: -own.rule.nats)):
+        return ()
+    rules, by_typos = [own.rule for own in tried], np.array([own.typos >= 0.5 for own in tried])
+    broken = np.array([own.is_broken for own in tried]) & ~by_typos[:, None]
+    shares = np.logical_or.accumulate(broken).mean(1)
+    if shares[-1] <= max(SELDOM / 2, 2 * np.mean(broken, 1).max()):
+        return tuple(rules)
+    return tuple(compress(rules, by_typos | (shares <= SELDOM / 10)))
+
+
+def _exempt(
+    rule: Dependency, breaks: np.ndarray, training: Training
+) -> tuple[tuple[int, int], ...]:
+    """The levels, of categories with few, most of whose rows break the rule."""
+    found = []
+    for place, column in enumerate(training.columns if breaks.sum() >= COMMON_ROWS else ()):
+        if place not in rule.pair[:2] and column.is_category and len(column.levels) <= FEW_LEVELS:
+            levels = np.nan_to_num(training.cells.values[place], nan=FEW_LEVELS + 1).astype(int)
+            broken, sizes = (
+                np.bincount(levels, own)[: len(column.levels)] for own in (breaks, None)
+            )
+            found += [
+                (place, level)
+                for level in np.flatnonzero(
+                    (broken >= COMMON_ROWS) & (broken > 0.7 * sizes)
+                ).tolist()
+            ]
+    return tuple(found)

@@ -1,0 +1,132 @@
+"""Columns of numbers."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from whyodd.columns import measures
+from whyodd.columns.calendars import seconds
+from whyodd.columns.column import Column, Kind, mark_changes
+from whyodd.columns.numerals import CURRENCIES, NumberStyle
+from whyodd.columns.quantities import Quantity, as_string
+from whyodd.columns.spelling import spell
+from whyodd.columns.states import State
+from whyodd.thresholds import COMMON_ROWS
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberColumn(Quantity):
+    """Numbers, amounts and percentages. 12.5% reads as 12.5."""
+
+    kind: Kind = Kind.NUMBER
+    style: NumberStyle
+    decimals: int | None = None
+    codes: tuple[float, ...] = ()  # numbers that stand for "no reading"
+
+    def convert(self, series: pl.Series) -> pl.Series:
+        dtype = series.dtype
+        if dtype == pl.Float64:
+            return series
+        if dtype.is_numeric() or dtype == pl.Boolean:
+            return series.cast(pl.Float64)
+        if dtype == pl.Duration:
+            return seconds(series)
+        return self.style.read(as_string(series))
+
+    def _scaled(self, ordered: np.ndarray) -> Self:
+        ordered, codes = measures.split_codes(ordered)
+        centre, unit = measures.centre_and_unit(ordered)
+        decimals = measures.usual_decimals(ordered)
+        step = 0.0 if decimals is None else 10.0**-decimals / unit
+        return replace(self, centre=centre, unit=unit, step=step, decimals=decimals, codes=codes)
+
+    def mark(self, readings: np.ndarray, states: np.ndarray) -> None:
+        for code in self.codes:
+            states[readings == code] = State.CODE
+        super().mark(readings, states)
+
+    def _is_plausible(self, readings: np.ndarray) -> np.ndarray:
+        return super()._is_plausible(readings) & (readings >= min(self.start, 0))
+
+    def read(self, series: pl.Series, values: np.ndarray, states: np.ndarray) -> None:
+        super().read(series, values, states)
+        if self.kind is Kind.CONSTANT:
+            noise = 0 if self.centre.is_integer() else 1e-7 * abs(self.centre)  # of a float32
+            mark_changes(np.abs(values) > noise, values, states)
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether it looks like money."""
+        unit = (self.style.prefix or self.style.suffix).strip()
+        is_named = re.search("amount|amt|total|price|cost|paid", self.name, re.IGNORECASE)
+        return self.kind is Kind.NUMBER and (
+            unit in CURRENCIES or (not unit and bool(is_named or self.decimals == 2))
+        )
+
+    def describe(self) -> str:
+        if self.kind is Kind.CONSTANT:
+            return f"constant, {self.format(0)}"
+        return self._style_described() + ", growing" * self.drifts
+
+    def _style_described(self) -> str:
+        if self.style.duration:
+            return "duration"
+        unit = (self.style.prefix or self.style.suffix).strip()
+        if unit == "%":
+            return "percentage"
+        if unit:
+            return f"{'amount' if unit in CURRENCIES else 'number'} in {unit}"
+        if self.decimals == self.style.places == 0:
+            return "whole number"
+        return "number, decimal comma" if self.style.decimal == "," else "number"
+
+    def stand_ins(self) -> list[str]:
+        return [*map(spell, self.codes), *super().stand_ins()]
+
+    def format(self, value: float) -> str:
+        if np.isnan(value):
+            return "blank"
+        offset = float(value) * self.unit
+        number = self.centre + offset
+        decimals = self.decimals
+        if decimals is None:
+            scale = abs(number) / 1000 if self.kind is Kind.CONSTANT else self.unit
+            decimals = max(0, 3 - math.floor(math.log10(scale or 1)))
+        decimals = max(decimals, self.style.places)
+        if offset and math.isfinite(number) and abs(number) < 1e300:
+            number = round(number, 6 - math.floor(math.log10(abs(offset))))  # a float32's digits
+        return self.style.write(number, decimals)
+
+    def format_range(
+        self, low: float, high: float, outsider: float = np.nan, cell: object = None
+    ) -> str:
+        first, last, outsider = self.to_user(np.array([low, high, outsider])).tolist()
+        if low == high:
+            steps = first / (self.step * self.unit) if self.step else 0.5
+            noise = 1e-3 + 2e-7 * abs(low / (self.step or np.inf))  # of a float32
+            return "about " * bool(abs(steps - np.rint(steps)) > noise) + self.format(low)
+        if not 1e-9 < last - first < 1e15:
+            return super().format_range(low, high)
+        # Two digits of the range's width are all that an estimate deserves, or of a smaller end.
+        sizes = [min(last - first, abs(end) or np.inf) for end in (first, last)]
+        finest = 15 if self.decimals is None else self.decimals
+        for digits in range(1, 16):
+            decimals = [min(digits - math.floor(math.log10(size)), finest) for size in sizes]
+            ends = round(first, decimals[0]), round(last, decimals[1])
+            if not ends[0] <= outsider <= ends[1]:
+                break
+        needed = [next((n for n in range(15) if round(end, n) == end), 15) for end in ends]
+        needed = [max(needed)] * 2 if decimals[0] == decimals[1] else needed
+        places = [n and max(n, self.style.places) for n in needed]  # $4.30, and not $4.3
+        return " to ".join(dict.fromkeys(map(self.style.write, ends, places)))
+
+
+def as_constant(column: Column, ordered: np.ndarray) -> Column:
+    """`column` as a constant, if enough rows show that it is one."""
+    if len(ordered) >= COMMON_ROWS and ordered[0] == ordered[-1]:
+        return replace(column, kind=Kind.CONSTANT, step=0.0)
+    return column
