@@ -29,5 +29,5 @@ DEFAULT: tuple[type[Check], ...] = (
     Margins,
     RowAutoencoder,
 )
-# Each of these leaves alone the relations that an earlier one has settled, so it must wait for it.
-IN_TURN = Keys, Durations, Formulas, ColumnAutoencoder
+# These draw no random numbers and settle no relation, so they are fitted beside the others.
+ASIDE = Repeats, Typos, Formats, Rules, Sizes, Margins

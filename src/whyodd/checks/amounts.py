@@ -74,7 +74,7 @@ class Amounts(Check):
         needed = {pair.column for pair in pairs}
         tallies = training.count(partial(_tally, pairs), needed).frames if pairs else []
         groups = [_groups(*both) for both in zip(pairs, tallies, strict=True)]
-        samples, rng = {}, training.rng("amounts")
+        samples, rng = {}, training.rng
         groups = [own for own in groups if len(own.with_one_size().keys)]
         # Every group shows how far rows stray: a second price that many goods have is no slip.
         for place, own in enumerate(groups):

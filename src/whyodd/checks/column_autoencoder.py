@@ -43,8 +43,7 @@ class ColumnAutoencoder(Check):
         parents = np.take_along_axis(parents, np.argsort(parents < 0, 1, kind="stable"), 1)
         wiring = Wiring.of(links.slots, parents, values[:, :STRUCTURE_ROWS], training.drifts)
         masks = [mask[: values.shape[1]] for mask in training.train_masks]
-        rng = training.rng("columns")
-        untrained = [column_network.start(wiring, training.levels > 0, rng) for _ in masks]
+        untrained = [column_network.start(wiring, training.levels > 0, training.rng) for _ in masks]
 
         # A relation that shows in no pair takes about three times as long to learn.
         wanted = np.clip(9 * values.shape[1] // BATCH, *STEPS) * (3 if links.in_groups else 1)
@@ -114,22 +113,23 @@ class ColumnAutoencoder(Check):
     def _fitted(
         self, values: np.ndarray, masks: list[np.ndarray], steps: int, training: Training
     ) -> Self:
-        first = self._trained(1, values, masks, steps, training)
+        first = self._trained(values, masks, steps, training)
         # The second round goes without the rows that the first finds suspect, and unlearns them.
         normal = np.ones_like(masks[0]) if training.trusted else ~first._suspects(values)
-        second = first._trained(2, values, [mask & normal for mask in masks], steps, training)
+        second = first._trained(values, [mask & normal for mask in masks], steps, training)
         return replace(second, seen=sightings(self.wiring, values[:, normal][:, :STRUCTURE_ROWS]))
 
     def _trained(
         self,
-        number: int,
         values: np.ndarray,
         masks: list[np.ndarray],
         steps: int,
         training: Training,
     ) -> Self:
+        generators = training.rng.spawn(len(masks))
+
         def train(fold: int) -> Weights:
-            own, rng = values[:, masks[fold]], training.rng(f"columns, round {number}, fold {fold}")
+            own, rng = values[:, masks[fold]], generators[fold]
             return column_training.train(self.networks[fold], self.wiring, own, steps, rng)
 
         jobs = training.jobs if is_compiled() else 1  # NumPy's small steps hold Python's lock

@@ -33,7 +33,7 @@ class Formulas(Check):
         if not formulas:
             return None
         sums = [formula.sums(training.values) for formula in formulas]
-        samples, rng = {}, training.rng("formulas")
+        samples, rng = {}, training.rng
         for place, formula in enumerate(formulas):
             # Sums get the noise that rounding adds, or an exact formula would flag a cent.
             noise = _rounding(training, formula) * rng.normal(size=len(training.cells))

@@ -44,7 +44,7 @@ class Training:
     # Adds up a function over all of it. Only the given columns get their values, which take time.
     count: Callable[[Callable[[Cells], Tallies], set[int]], Tallies]
     trusted: bool
-    seed: int
+    rng: np.random.Generator
     jobs: int | None = None  # threads
     # Pairs of columns whose relation is already accounted for. Later checks leave it alone.
     settled: set[tuple[int, int]] = field(default_factory=set)
@@ -98,10 +98,6 @@ class Training:
         least = {place: 4 * COMMON_ROWS if columns[place].is_number else 2 for place in sizes}
         keys = [place for place in sizes if least[place] <= sizes[place] < 0.9 * len(self.cells)]
         return sorted(keys, key=lambda place: -sizes[place])[:MOST_KEYS]
-
-    def rng(self, purpose: str) -> np.random.Generator:
-        """Each purpose has its own random numbers, so checks may be fitted in any order."""
-        return np.random.default_rng([self.seed, *purpose.encode()])
 
     def codes(self, column: int) -> np.ndarray:
         """A small number (rows,) for each distinct cell, and 0 for a blank."""

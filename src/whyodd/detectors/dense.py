@@ -50,8 +50,8 @@ class DenseDetector(BaseDetector, ABC):
             learning_rate = amount("learning_rate", self.learning_rate)
         return Plan(steps, batch_size, learning_rate, **rest)
 
-    def _fit_check(self, training: Training, rng: np.random.Generator) -> Reconstruction:
-        encoding, cells = self._fit_encoding(training), training.cells
+    def _fit_check(self, training: Training) -> Reconstruction:
+        encoding, cells, rng = self._fit_encoding(training), training.cells, training.rng
         width = self._padded_width(len(encoding.column))
         entries = pad(encoding.encode(cells.values[:, : TRAINING_ENTRIES // width]), width)
         layout = {

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from whyodd.checks import DEFAULT, IN_TURN
+from whyodd.checks import ASIDE, DEFAULT
 from whyodd.checks.check import Check
 from whyodd.checks.rules import Rules
 from whyodd.checks.training import Training
@@ -36,7 +36,7 @@ class Published(NamedTuple):
     """A published method, which takes the place of all the default's checks but the rules."""
 
     name: str
-    fit: Callable[[Training, np.random.Generator], Check]
+    fit: Callable[[Training], Check]
 
 
 def fit(
@@ -44,12 +44,10 @@ def fit(
 ) -> Model:
     """`sample` is the table's for this seed, if the caller has drawn it already."""
     threshold, seed = threshold_of(options.false_alarms), seed_of(options.random_state)
-    frame, rng = (sample or table.sample(seed)).frame, np.random.default_rng([seed, 1])
+    frame = (sample or table.sample(seed)).frame
     with sized_for(len(table) * frame.width), one_blas_thread:
-        training, log = _training(table, frame, options, seed, rng, is_default=not published)
-        checks = (
-            (Rules.fit(training), published.fit(training, rng)) if published else _default(training)
-        )
+        training, log = _training(table, frame, options, seed, is_default=not published)
+        checks = (Rules.fit(training), published.fit(training)) if published else _default(training)
         evidence = list(
             in_parallel(methodcaller("assess_held_out", training), checks, training.jobs)
         )
@@ -79,7 +77,6 @@ def _training(
     frame: pl.DataFrame,
     options: Options,
     seed: int,
-    rng: np.random.Generator,
     is_default: bool,
 ) -> tuple[Training, LogChecks | None]:
     """Reads the sample's `frame`, counts the whole table, and sets rows aside to calibrate on."""
@@ -89,7 +86,7 @@ def _training(
     schema, census, cells = _counted(
         table, schema, cells if schema is inferred else schema.parse(frame)
     )
-    rows = len(cells)
+    rng, rows = np.random.default_rng([seed, 1]), len(cells)
     if log := fit_log(table, schema, cells, options, seed, is_default):
         cells, learned, held_out = log.split(cells, rng)
     else:
@@ -105,14 +102,14 @@ def _training(
         return table.total(partial(_of_cells, function, schema, without=unread))
 
     parts = schema, learned, held_out, cells, census, count
-    return Training(*parts, options.trusted, seed, options.n_jobs, settled=unrelated), log
+    return Training(*parts, options.trusted, rng, options.n_jobs, settled=unrelated), log
 
 
 def _default(training: Training) -> tuple[Check, ...]:
     def fit_each(kinds: Iterable[type[Check]]) -> dict[type[Check], Check | None]:
         return {kind: kind.fit(training) for kind in kinds}
 
-    chains = IN_TURN, [kind for kind in DEFAULT if kind not in IN_TURN]
+    chains = [kind for kind in DEFAULT if kind not in ASIDE], ASIDE
     fitted = ChainMap(*in_parallel(fit_each, chains, training.jobs))
     return tuple(check for kind in DEFAULT if (check := fitted[kind]))
 
