@@ -6,16 +6,17 @@ from typing import Self
 import numpy as np
 
 from whyodd.checks.check import Check, Evidence, Expectation, Signal
+from whyodd.checks.conflicts import Conflicts
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
-from whyodd.context.usual import Ranges, Usual, likeliest
+from whyodd.context.usual import Usual
 from whyodd.networks import Weights, column_network, column_training, folds
 from whyodd.networks.chunks import Results, in_chunks, is_compiled, sized_for
 from whyodd.networks.column_network import Wiring
 from whyodd.networks.column_training import BATCH
-from whyodd.networks.predictions import Prediction, predict
+from whyodd.networks.predictions import predict
 from whyodd.networks.shapes import padded_columns
-from whyodd.networks.sightings import sightings, were_seen
+from whyodd.networks.sightings import sightings
 from whyodd.threads import in_parallel
 from whyodd.thresholds import COMMON_ROWS
 
@@ -61,47 +62,19 @@ class ColumnAutoencoder(Check):
         values = padded_columns(cells.values)
         fold = folds.fold_of(values, len(self.networks))[places[:, 1]]
         found: list[Expectation | None] = [None] * len(places)
+        conflicts = Conflicts(self.wiring, self.seen, usual)
         for number, network in enumerate(self.networks):
             own = np.flatnonzero(fold == number)
             for start in range(0, len(own), 256):
                 columns, rows = places[batch := own[start : start + 256]].T
                 predictions = predict(network, self.wiring, columns, values[:, rows])
                 for place, prediction in zip(batch, predictions, strict=True):
-                    found[place] = self._expectation(prediction, values[:, places[place, 1]], usual)
+                    found[place] = conflicts.expectation(prediction, values[:, places[place, 1]])
         return found
 
     def dependencies(self) -> list[tuple[int, int]]:
         columns, parents = self.wiring.slots.column, self.wiring.parent_columns
         return [(columns[slot], parents[slot, place]) for slot, place in np.argwhere(parents >= 0)]
-
-    def _expectation(
-        self, prediction: Prediction, row: np.ndarray, usual: Usual
-    ) -> Expectation | None:
-        slots, chances, given = prediction
-        place = int(slots.column[0])
-        if not given or any(row[own] >= self._unknown_from(own, usual) for own in (place, *given)):
-            return None
-        if usual.columns[place].is_category:
-            own = slots.in_window(slots.knot[..., 0]) & (slots.peak[..., 0] > 0)
-            values, weights = slots.knot[..., 0][own], chances[own]
-        else:
-            # Bins are coarse, so their chances are spread over the quantiles of the normal rows.
-            values = usual.quantiles[place]
-            bins = slots.soft_bins(values[None])[0]
-            weights = (chances[0] / np.maximum(bins.sum(1), 1)) @ bins
-        if self.seen is not None:
-            weights *= were_seen(self.seen, self.wiring, place, values, {p: row[p] for p in given})
-        ranges = _likeliest_ranges(values, weights, usual.columns[place].is_category)
-        can_be_named = all(high < self._unknown_from(place, usual) for _, high in ranges)
-        return Expectation(ranges if can_be_named else (), given, kind="conflict")
-
-    def _unknown_from(self, column: int, usual: Usual) -> float:
-        """The first level that has no name, or no bin of its own. Of those, nothing can be said."""
-        if not (own := usual.columns[column]).is_category:
-            return np.inf
-        last = self.wiring.slots.knot[self.wiring.slots.column == column].max()
-        is_shared = last < len(own.counts) - 1 - (own.counts[-1] == 0)
-        return min(last + (not is_shared), len(own.levels))
 
     def _judge(self, values: np.ndarray) -> Results:
         def judge(fold: int, part: np.ndarray) -> Results:
@@ -143,16 +116,3 @@ class ColumnAutoencoder(Check):
         # A conflict that several rows share exactly is part of the table.
         suspects[suspects] = folds.copies(at_fault) < COMMON_ROWS
         return suspects
-
-
-def _likeliest_ranges(values: np.ndarray, weights: np.ndarray, are_levels: bool) -> Ranges:
-    """Nothing, if most of the weight lies on values that normal rows do not have."""
-    if not weights.sum() > 0.5:
-        return ()
-    if are_levels:
-        return tuple((level, level) for level in values[likeliest(weights)].tolist())
-    likely = np.flatnonzero(weights >= weights[likeliest(weights)[-1]])
-    # Runs of quantiles with small gaps between them are one range. A lone one is chance.
-    runs = np.split(likely, np.flatnonzero(np.diff(likely) > COMMON_ROWS) + 1)
-    runs = [run for run in runs if len(run) > 1] or runs
-    return tuple((float(values[run[0]]), float(values[run[-1]])) for run in runs)

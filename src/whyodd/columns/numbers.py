@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -104,25 +105,35 @@ class NumberColumn(Quantity):
     def format_range(
         self, low: float, high: float, outsider: float = np.nan, cell: object = None
     ) -> str:
-        first, last, outsider = self.to_user(np.array([low, high, outsider])).tolist()
+        first, last, outsider = (
+            float(own) * self.unit + self.centre for own in (low, high, outsider)
+        )
         if low == high:
             steps = first / (self.step * self.unit) if self.step else 0.5
             noise = 1e-3 + 2e-7 * abs(low / (self.step or np.inf))  # of a float32
             return "about " * bool(abs(steps - np.rint(steps)) > noise) + self.format(low)
         if not 1e-9 < last - first < 1e15:
             return super().format_range(low, high)
-        # Two digits of the range's width are all that an estimate deserves, or of a smaller end.
-        sizes = [min(last - first, abs(end) or np.inf) for end in (first, last)]
-        finest = 15 if self.decimals is None else self.decimals
         for digits in range(1, 16):
-            decimals = [min(digits - math.floor(math.log10(size)), finest) for size in sizes]
-            ends = round(first, decimals[0]), round(last, decimals[1])
-            if not ends[0] <= outsider <= ends[1]:
+            start, end, text = _rounded_range(self.style, first, last, digits, self.decimals)
+            if not start <= outsider <= end:
                 break
-        needed = [next((n for n in range(15) if round(end, n) == end), 15) for end in ends]
-        needed = [max(needed)] * 2 if decimals[0] == decimals[1] else needed
-        places = [n and max(n, self.style.places) for n in needed]  # $4.30, and not $4.3
-        return " to ".join(dict.fromkeys(map(self.style.write, ends, places)))
+        return text
+
+
+@lru_cache(4096)  # most reasons on a column give one of a few ranges
+def _rounded_range(
+    style: NumberStyle, first: float, last: float, digits: int, finest: int | None
+) -> tuple[float, float, str]:
+    """Two digits of a range's width are all that an estimate deserves, or of a smaller end."""
+    sizes = [min(last - first, abs(end) or np.inf) for end in (first, last)]
+    finest = 15 if finest is None else finest
+    decimals = [min(digits - math.floor(math.log10(size)), finest) for size in sizes]
+    ends = round(first, decimals[0]), round(last, decimals[1])
+    needed = [next((n for n in range(15) if round(end, n) == end), 15) for end in ends]
+    needed = [max(needed)] * 2 if decimals[0] == decimals[1] else needed
+    places = [n and max(n, style.places) for n in needed]  # $4.30, and not $4.3
+    return *ends, " to ".join(dict.fromkeys(map(style.write, ends, places)))
 
 
 def as_constant(column: Column, ordered: np.ndarray) -> Column:

@@ -11,7 +11,7 @@ import polars as pl
 from whyodd.errors import FileError
 from whyodd.files import limits
 from whyodd.files.arrow import from_arrow
-from whyodd.files.source import BATCH_CELLS, Batch
+from whyodd.files.source import BATCH_CELLS, Batch, batch_rows
 
 
 def parquet_parts(folder: Path) -> list[Path]:
@@ -59,7 +59,7 @@ def read_parquet(root: Path, parts: list[Path]) -> Iterator[Batch]:
             return as_frame(pyarrow.Table.from_batches([], file.schema_arrow), part)
 
     template = pl.concat(map(no_rows, parts), how="diagonal_relaxed")
-    size = max(1024, BATCH_CELLS // max(template.width, 1))
+    size = batch_rows(template.width)
     for part in parts:
         with open_part(part) as file:
             for block in file.iter_batches(size):

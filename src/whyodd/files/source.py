@@ -11,7 +11,7 @@ import polars as pl
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import limits
 
-BATCH_CELLS = 2_000_000
+BATCH_CELLS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Source:
 
     def _pieces(self) -> Iterator[tuple[pl.DataFrame, np.ndarray | None]]:
         for batch in [self._whole] if self._whole else self._reader(self._note):
-            step = max(1024, BATCH_CELLS // max(batch.frame.width, 1))
+            step = batch_rows(batch.frame.width)
             for start in range(0, batch.frame.height, step):
                 lines = None if batch.lines is None else batch.lines[start : start + step]
                 yield batch.frame.slice(start, step), lines
@@ -60,6 +60,11 @@ class Source:
     def _note(self, note: str) -> None:
         if note not in self.notes:
             self.notes.append(note)
+
+
+def batch_rows(columns: int) -> int:
+    """A power of two, so that a batch is cut into slices with none left over."""
+    return max(BATCH_CELLS >> (columns - 1).bit_length(), 1024)
 
 
 def join(batches: list[Batch]) -> Batch:

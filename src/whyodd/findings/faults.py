@@ -53,7 +53,7 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
                 if answer and not _holds(answer, values[place], usual.columns[columns[place]].step):
                     expected[place] = answer
 
-    faults = []
+    faults, typed = [], {line: cells.typed(line) for line in set(columns.tolist())}
     for (line, row), value, answer in zip(places.tolist(), values, expected, strict=True):
         column, strength = usual.columns[line], float(scores[line, row])
         if (
@@ -63,7 +63,7 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
         ):
             answer = Expectation(ranges)
         if answer is not None:
-            answer = with_suggestion(column, answer, cells.typed(line)[row : row + 1])
+            answer = with_suggestion(column, answer, typed[line].slice(row, 1))
             # Where a number and a level conflict, the number is the easier to get wrong.
             strength *= NEAR_TOP if column.is_category and answer.kind == "conflict" else 1
             if answer.kind == "conflict" and not answer.ranges:  # another cell may tell more

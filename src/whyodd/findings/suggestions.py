@@ -22,7 +22,7 @@ class Undone(NamedTuple):
 
     kind: str
     reading: float
-    text: str
+    text: str | None = None  # of a date. A number is written only if it fits
 
 
 def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> Expectation:
@@ -43,6 +43,7 @@ def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> E
     ]
     if fits and (len(fits) == 1 or fits[0].kind == "year"):
         kind, reading, text = fits[0]
+        text = _written(column, reading) if isinstance(column, NumberColumn) else text
         if kind != "scale":  # a credit is negative by right, so that is never sure
             return expected._replace(kind=kind, suggested=text)
         # It must land near the middle of the range, since that may be wide.
@@ -90,14 +91,14 @@ def _undone_numbers(
     column: NumberColumn, reading: float, middle: float, is_narrow: bool
 ) -> Iterator[Undone]:
     if reading * middle < 0 or reading < 0 <= middle:
-        yield Undone("sign", -reading, _written(column, -reading))
+        yield Undone("sign", -reading)
         return
     for factor in FACTORS[not is_narrow :]:  # a tenth of anything lands in a wide range
         meant = reading / factor if abs(reading) > abs(middle) else reading * factor
         # A slip leaves its zeros behind: 70,000 was 70, but 70,123 was not 70.123.
         steps = meant / (column.step * column.unit) if column.step else 0
         if reading and abs(steps - round(steps)) <= 1e-12 * abs(steps):
-            yield Undone("scale", meant, _written(column, meant))
+            yield Undone("scale", meant)
 
 
 def _written(column: NumberColumn, number: float) -> str:

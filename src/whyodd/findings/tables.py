@@ -129,8 +129,9 @@ def _tell(
         for place in (fault.column, *fault.given):
             quoted[place].add(fault.row)
     shown: dict[int, dict[int, str]] = defaultdict(dict)
+    typed = {place: cells.typed(place) for place in quoted}
     for place, rows in quoted.items():
-        texts = columns[place].show(cells.text[columns[place].name].gather(list(rows)))
+        texts = columns[place].show(typed[place].gather(list(rows)))
         for row, text in zip(rows, texts, strict=True):
             shown[row][place] = text
 
@@ -148,7 +149,7 @@ def _tell(
                 parts = (
                     column.name,
                     shown[row][fault.column],
-                    reasons.expectation(column, fault, value, cells.text[row, column.name]),
+                    reasons.expectation(column, fault, value, typed[fault.column].item(row)),
                     reasons.condition(columns, fault, shown[row].__getitem__),
                 )
                 is_sure = own.is_sure and group.is_culprit(fault)
@@ -157,7 +158,21 @@ def _tell(
                 if fault is group.faults[0]:
                     sentences.append(reasons.sentence(fault, *parts))
         told.append((row, list(dict.fromkeys(named)), ". ".join(sentences)))
-    return pl.DataFrame(told, _TOLD, orient="row"), pl.DataFrame(odd_cells, CELLS, orient="row")
+    return _frame(told, _TOLD), _frame(odd_cells, CELLS)
+
+
+def _frame(rows: list[Any], schema: dict[str, Any]) -> pl.DataFrame:
+    """Polars is slow to take a list in each row, so each distinct one is given to it once."""
+    columns = []
+    for place, (name, dtype) in enumerate(schema.items()):
+        cells = [row[place] for row in rows]
+        if dtype == NAMES:
+            kinds: dict[tuple[str, ...], int] = {}
+            picks = [kinds.setdefault(tuple(cell), len(kinds)) for cell in cells]
+            columns.append(pl.Series(name, list(map(list, kinds)), dtype).gather(picks))
+        else:
+            columns.append(pl.Series(name, cells, dtype))
+    return pl.DataFrame(columns)
 
 
 def _cause(

@@ -1,5 +1,7 @@
 """Which bins of linked columns were ever seen together. A network also predicts what never was."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from whyodd.networks.column_network import Wiring
@@ -9,7 +11,7 @@ def sightings(wiring: Wiring, values: np.ndarray) -> np.ndarray:
     """A sorted code for each bin of a column beside each bin of a parent that the rows have."""
     slots, places = np.nonzero(wiring.parent_mask)
     pairs = set(zip(wiring.slots.column[slots], wiring.parent_columns[slots, places], strict=True))
-    bins = {own: _bins(wiring, own, values[own]) for own in set().union(*pairs)}
+    bins = {own: _bins(_edges(wiring, own), values[own]) for own in set().union(*pairs)}
     codes = []
     for one, other in pairs:
         together = np.flatnonzero(np.bincount(bins[one] << 8 | bins[other]))
@@ -17,22 +19,31 @@ def sightings(wiring: Wiring, values: np.ndarray) -> np.ndarray:
     return np.sort(np.concatenate(codes))
 
 
-def were_seen(
-    seen: np.ndarray, wiring: Wiring, column: int, candidates: np.ndarray, given: dict[int, float]
-) -> np.ndarray:
-    """Which of a column's `candidates` occur with each of the `given` columns' values."""
-    occurs, bins = np.ones(candidates.shape, bool), _bins(wiring, column, candidates)
-    for parent, value in given.items():
-        codes = _codes(column, parent, bins, _bins(wiring, parent, np.array(value)))
-        occurs &= seen[np.searchsorted(seen, codes).clip(max=len(seen) - 1)] == codes
-    return occurs
+class Sightings:
+    """Answers questions about the codes of `sightings`."""
+
+    def __init__(self, seen: np.ndarray, wiring: Wiring) -> None:
+        self._seen, self._edges = seen, cache(partial(_edges, wiring))
+
+    def occur(self, column: int, candidates: np.ndarray, given: dict[int, float]) -> np.ndarray:
+        """Which of a column's `candidates` occur with each of the `given` columns' values."""
+        occurs, bins = np.ones(candidates.shape, bool), _bins(self._edges(column), candidates)
+        for parent, value in given.items():
+            codes = _codes(column, parent, bins, _bins(self._edges(parent), np.array(value)))
+            occurs &= self._seen.take(self._seen.searchsorted(codes), mode="clip") == codes
+        return occurs
 
 
-def _bins(wiring: Wiring, column: int, values: np.ndarray) -> np.ndarray:
-    """The nearest knot, counted from 1; 0 for a blank."""
+def _edges(wiring: Wiring, column: int) -> np.ndarray:
+    """Halfway between a column's knots."""
     own = wiring.slots.column == column
     knots = np.unique(wiring.slots.knot[own][wiring.slots.peak[own] > 0])
-    return np.where(np.isnan(values), 0, 1 + np.searchsorted((knots[1:] + knots[:-1]) / 2, values))
+    return (knots[1:] + knots[:-1]) / 2
+
+
+def _bins(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The nearest knot, counted from 1; 0 for a blank."""
+    return (1 + edges.searchsorted(values)) * ~np.isnan(values)
 
 
 def _codes(column: int, parent: int, bins: np.ndarray, parent_bins: np.ndarray) -> np.ndarray:

@@ -1,0 +1,64 @@
+"""From what the column autoencoder predicts for a cell to the values that a reason can name."""
+
+from functools import cache
+
+import numpy as np
+
+from whyodd.checks.check import Expectation
+from whyodd.context.usual import Ranges, Usual, likeliest
+from whyodd.networks.column_network import Wiring
+from whyodd.networks.predictions import Prediction
+from whyodd.networks.sightings import Sightings
+from whyodd.thresholds import COMMON_ROWS
+
+
+class Conflicts:
+    def __init__(self, wiring: Wiring, seen: np.ndarray | None, usual: Usual) -> None:
+        self._slots, self._usual = wiring.slots, usual
+        self._sightings = None if seen is None else Sightings(seen, wiring)
+        self._unknown_from, self._shares = cache(self._first_unknown), cache(self._of_quantiles)
+
+    def expectation(self, prediction: Prediction, row: np.ndarray) -> Expectation | None:
+        slots, chances, given = prediction
+        place = int(slots.column[0])
+        if not given or any(row[own] >= self._unknown_from(own) for own in (place, *given)):
+            return None
+        if is_category := self._usual.columns[place].is_category:
+            own = slots.in_window(slots.knot[..., 0]) & (slots.peak[..., 0] > 0)
+            values, weights = slots.knot[..., 0][own], chances[own]
+        else:
+            values, weights = self._usual.quantiles[place], chances[0] @ self._shares(place)
+        if self._sightings:
+            weights *= self._sightings.occur(place, values, {own: row[own] for own in given})
+        ranges = _likeliest_ranges(values, weights, is_category)
+        can_be_named = all(high < self._unknown_from(place) for _, high in ranges)
+        return Expectation(ranges if can_be_named else (), given, kind="conflict")
+
+    def _of_quantiles(self, column: int) -> np.ndarray:
+        """Bins are coarse, so each is spread (bins, quantiles) over those of the normal rows."""
+        slots = self._slots.take(np.flatnonzero(self._slots.column == column)[:1])
+        bins = slots.soft_bins(self._usual.quantiles[column][None])[0]
+        return bins / np.maximum(bins.sum(1, keepdims=True), 1)
+
+    def _first_unknown(self, column: int) -> float:
+        """The first level that has no name, or no bin of its own. Of those, nothing can be said."""
+        if not (own := self._usual.columns[column]).is_category:
+            return np.inf
+        last = self._slots.knot[self._slots.column == column].max()
+        is_shared = last < len(own.counts) - 1 - (own.counts[-1] == 0)
+        return min(last + (not is_shared), len(own.levels))
+
+
+def _likeliest_ranges(values: np.ndarray, weights: np.ndarray, are_levels: bool) -> Ranges:
+    """Nothing, if most of the weight lies on values that normal rows do not have."""
+    if not weights.sum() > 0.5:
+        return ()
+    if are_levels:
+        return tuple((level, level) for level in values[likeliest(weights)].tolist())
+    likely = np.flatnonzero(weights >= weights[likeliest(weights)[-1]])
+    # Runs of quantiles with small gaps between them are one range. A lone one is chance.
+    is_gap = np.diff(likely) > COMMON_ROWS
+    firsts, lasts = [likely[0], *likely[1:][is_gap]], [*likely[:-1][is_gap], likely[-1]]
+    runs = list(zip(firsts, lasts, strict=True))
+    runs = [(first, last) for first, last in runs if first < last] or runs
+    return tuple((float(values[first]), float(values[last])) for first, last in runs)
