@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns.spelling import narrowed
+from whyodd.thresholds import SELDOM
 
 DAY = 86_400
 FIRST_YEAR = (
@@ -69,6 +70,25 @@ def read_dates(
 def read_times(text: pl.Series) -> pl.Series:
     """Seconds since midnight, null where the text is no time of day."""
     return _once_per_spelling(lambda cells: _clock(_tidy(cells).str.extract(f"^({_CLOCK})$")), text)
+
+
+def read_compact_times(cells: pl.Series) -> pl.Series:
+    """Seconds since midnight for 517 or 0517, as timetables write 05:17; else null."""
+    number = pl.first().cast(pl.Float64, strict=False)
+    is_time = number.is_between(0, 2400) & (number % 100 < 60) & (number % 1 == 0)
+    moment = pl.when(is_time).then(number // 100 * 3600 + number % 100 * 60)
+    return cells.to_frame().select(moment).to_series()
+
+
+def are_compact_times(cells: pl.Series) -> bool:
+    """Whether numbers spread over many hours and minutes, and none ends in 60 to 99."""
+    numbers = cells.head(5000).cast(pl.Float64, strict=False).to_numpy()
+    numbers = np.unique(numbers[np.isfinite(numbers)])
+    hours, minutes = np.divmod(numbers, 100)
+    is_time = (numbers >= 0) & (numbers <= 2400) & (minutes < 60) & (numbers % 1 == 0)
+    # So many values are no accident, as two in five would have other endings.
+    is_spread = len(np.unique(hours[is_time])) >= 6 and len(np.unique(minutes[is_time])) >= 10
+    return bool(is_spread and is_time.sum() >= 50 and is_time.mean() >= 1 - SELDOM)
 
 
 def two_digit_years(text: pl.Series) -> pl.Series:

@@ -61,6 +61,11 @@ class Column:
         """Where a number's true zero lies among its values. NaN for a date or the like."""
         return -self.centre / self.unit if self.kind is Kind.NUMBER else np.nan
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the most that a value can be, by the kind of column alone."""
+        return -np.inf, np.inf
+
     def describe(self) -> str:
         """A few words on how the column was read."""
         return "free text" if self.kind is Kind.TEXT else str(self.kind)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from whyodd.columns.calendars import DAY, seconds
+from whyodd.columns.calendars import DAY, are_compact_times, seconds
 from whyodd.columns.categories import count_levels, fit_category
 from whyodd.columns.column import Column, Kind
 from whyodd.columns.conventions import Conventions
@@ -88,6 +88,8 @@ def _candidates(
     """The scales that a column may be on, likeliest first."""
     name, dtype = series.name, series.dtype
     number = NumberColumn(name=name, missing=missing, style=conventions.usual_style())
+    if (dtype.is_numeric() or dtype == pl.String) and are_compact_times(series):
+        return [TimeColumn(name=name, missing=missing, compact=True), number]
     if dtype.is_numeric():
         return [*_compact_dates(series, missing), number]
     if dtype == pl.Duration:

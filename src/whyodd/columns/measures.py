@@ -65,7 +65,11 @@ def quietest_time(ordered: np.ndarray) -> float:
     starts, ends = twice[: len(ordered)], twice[skipped + 1 : len(ordered) + skipped + 1]
     lulls = ends - starts
     if lulls.max() < 2 * lulls[ends >= DAY].max():
-        return 0.0
+        # Even so, the evening may thin out only after midnight.
+        hours = np.bincount((ordered % DAY // 3600).astype(int), minlength=24)
+        around = hours + np.roll(hours, 1)  # each full hour
+        runs_on = min(hours[0], hours[-1]) >= max(COMMON_ROWS, 3 * around.min())
+        return 3600.0 * int(around.argmin()) if runs_on else 0.0
     # Strays may lie within the lull, but its middle is far from the usual times all the same.
     return float((starts + lulls / 2)[lulls.argmax()] % DAY // 3600 * 3600)
 

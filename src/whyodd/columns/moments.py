@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns import measures
-from whyodd.columns.calendars import DAY, read_dates, read_times, seconds
+from whyodd.columns.calendars import DAY, read_compact_times, read_dates, read_times, seconds
 from whyodd.columns.column import Kind
 from whyodd.columns.quantities import LIMIT, PLAUSIBLE_DRIFT, Quantity, as_string
 from whyodd.columns.states import State
@@ -89,10 +89,13 @@ class TimeColumn(Quantity):
     kind: Kind = Kind.TIME
     tick: int = 0
     day_start: float = 0.0  # an earlier time is read as one of the next day
+    compact: bool = False  # whether a plain number is a time, as 517 is 05:17
 
     def convert(self, series: pl.Series) -> pl.Series:
         is_text = series.dtype not in (pl.Time, pl.Duration)
         times = read_times(as_string(series)) if is_text else seconds(series)
+        if self.compact and is_text:
+            times = read_compact_times(as_string(series).str.strip_chars()).fill_null(times)
         return times + DAY * (times < self.day_start).cast(pl.Float64) if self.day_start else times
 
     def _scaled(self, ordered: np.ndarray) -> Self:
@@ -101,6 +104,11 @@ class TimeColumn(Quantity):
         centre, unit = measures.centre_and_unit(ordered, fallback=3600)
         tick = min(measures.usual_tick(ordered), 3600)
         return replace(self, centre=centre, unit=unit, step=tick / unit, tick=tick, day_start=start)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        first = (self.day_start - self.centre) / self.unit
+        return first, first + (DAY - max(self.tick, 1)) / self.unit
 
     def describe(self) -> str:
         return "time of day"
@@ -112,8 +120,7 @@ class TimeColumn(Quantity):
     def format(self, value: float) -> str:
         if np.isnan(value):
             return "blank"
-        last = self.day_start + DAY - max(self.tick, 1)
-        reading = np.clip(super().to_user(np.array(value)), self.day_start, last)
+        reading = super().to_user(np.clip(value, *self.limits))
         return str(_moments(reading, self.tick))[11 : 16 if self.tick >= 60 else 19]
 
 

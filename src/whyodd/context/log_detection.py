@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from whyodd.columns import Cells, Kind, find_column
+from whyodd.columns import Cells, Column, Kind, find_column
 from whyodd.columns.calendars import DAY
 from whyodd.context.drift import unix_tick
 from whyodd.context.log import Log
@@ -17,6 +17,10 @@ LEAST_ROWS = 20  # of a machine
 IN_ORDER = 0.98  # the share of the waits that must go one way
 FOLLOWS = 0.5  # a rank correlation with the row before
 MOST_SENSORS, MOST_MODES, MOST_LEVELS = 256, 4, 8
+_PARTS_OF_A_DATE = {
+    *("year", "quarter", "month", "week", "day", "weekday", "hour", "minute"),
+    *("weekofyear", "dayofyear", "dayofmonth", "dayofweek", "hourofday"),
+}
 
 
 def find_log(cells: Cells, time: str | None, by: str | None) -> Log | None:
@@ -119,13 +123,20 @@ def _is_in_order(readings: Readings) -> bool:
 
 def _with_sensors(log: Log, cells: Cells) -> Log:
     rest = [(p, c) for p, c in enumerate(cells.columns) if p not in (log.time, log.by)]
-    sensors = [p for p, c in rest if c.kind is Kind.NUMBER and not (c.drifts and unix_tick(c))]
+    sensors = [p for p, c in rest if c.kind is Kind.NUMBER and not _tells_the_time(c)]
     few = [(p, len(c.levels)) for p, c in rest if c.is_category and len(c.levels) <= MOST_LEVELS]
     # A mode lasts. A category that changes from row to row is left to the other checks.
     order = log.read(cells).in_time_order()
     lasting = [pair for pair in few if (np.diff(cells.values[pair[0], order]) == 0).mean() > 0.6]
     modes = [(place, level) for place, levels in lasting[:MOST_MODES] for level in range(1, levels)]
     return replace(log, sensors=tuple(sensors[:MOST_SENSORS]), modes=tuple(modes))
+
+
+def _tells_the_time(column: Column) -> bool:
+    """A second clock, or a part of the date. Its steps are no sensor's."""
+    name = "".join(filter(str.isalpha, column.name.lower()))
+    is_part = name in _PARTS_OF_A_DATE and column.step * column.unit == 1
+    return is_part or bool(column.drifts and unix_tick(column))
 
 
 def _require_readings(log: Log, cells: Cells) -> None:

@@ -66,7 +66,8 @@ class Usual:
 
     def possible(self, column: int, low: float, high: float) -> Ranges:
         """What is left of a range without the values that the column could not hold."""
-        own, low = self.columns[column], max(low, self.floor(column))
+        own = self.columns[column]
+        low, high = max(low, self.floor(column), own.limits[0]), min(high, own.limits[1])
         if own.step:  # rounded inwards, unless no whole step would be left
             origin = np.nan_to_num(own.zero)
             first, last = (np.array([low, high]) - origin) / own.step

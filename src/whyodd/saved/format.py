@@ -70,7 +70,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "column": (Column, _COLUMN),
     "number": (NumberColumn, f"{_QUANTITY} style decimals codes"),
     "date": (DateColumn, f"{_QUANTITY} day_first counted first_year tick"),
-    "time": (TimeColumn, f"{_QUANTITY} tick day_start"),
+    "time": (TimeColumn, f"{_QUANTITY} tick day_start compact"),
     "category": (CategoryColumn, f"{_COLUMN} size closed rare"),
     "style": (NumberStyle, "decimal prefix suffix grouped places strict duration"),
     # The checks.
