@@ -36,7 +36,7 @@ __all__ = [
     "write_report",
 ]
 
-# JAX and scikit-learn take over a second to import, so each name is loaded at its first use.
+# scikit-learn takes over a second to import, so each name is loaded at its first use.
 _HOMES = {name: f"detectors.{method}" for method, name in METHODS.items()} | {
     "compare": "report.comparison",
     "load": "detectors.base",

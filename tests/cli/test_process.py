@@ -130,3 +130,12 @@ def test_jobs_limits_the_threads_of_the_libraries_too(folder):
     )
     command = [sys.executable, "-c", script, "scan", "staff.csv", "--jobs", "1"]
     assert subprocess.check_output(command, text=True).splitlines()[-1] == "1"
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux's CPU affinity")
+def test_the_default_number_of_threads_keeps_to_the_affinity():
+    script = (
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
+        "from whyodd.threads import thread_count; print(thread_count(None))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"1"

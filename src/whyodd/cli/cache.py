@@ -1,4 +1,4 @@
-"""Keeps JAX's compiled code between runs: compiling takes longer than fitting a small table."""
+"""Keeps JAX's compiled code between runs: it takes a second or two to compile."""
 
 import hashlib
 import os

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
 from whyodd.engine.tables import Slice
@@ -19,23 +20,25 @@ class Shortlist(NamedTuple):
     @classmethod
     def of(cls, assessment: Assessment, part: Slice, found: Findings | None, count: int) -> Self:
         """Of one slice, with the findings of its flagged rows if they are at hand."""
-        lines = {} if part.lines is None else {"line": part.lines}
-        places = pl.DataFrame({"row": part.rows, **lines, "score": assessment.scores, "rows": 1})
+        # The flagged rows may all share one cause, so `count` others are taken beside them.
+        wanted = max(count, 1) + (int(found.table["flagged"].sum()) if found else 0)
+        scores = assessment.scores
+        least = np.partition(scores, -wanted)[-wanted] if wanted < len(scores) else -np.inf
+        own = np.flatnonzero(scores >= least)
+        lines = {} if part.lines is None else {"line": part.lines[own]}
+        places = pl.DataFrame({"row": part.rows[own], **lines, "score": scores[own], "rows": 1})
         labels = pl.DataFrame(schema={"row": pl.Int64, "kind": pl.String, "cause": pl.String})
         if found:
             kind = pl.col("subspace").first().list.join("\t")
             # A row with a further fault has a story of its own.
             cause = pl.when(pl.col("subspace").n_unique() == 1).then(pl.col("cause").first())
             labels = found.flagged_cells.group_by("row").agg(kind=kind, cause=cause)
-        return cls(assessment, places.join(labels, "row", "left", maintain_order="left")).best(
-            count
-        )
+        places = places.join(labels, "row", "left", maintain_order="left")
+        return cls(assessment.take(own), places).best(count)
 
     def best(self, count: int, of_each_kind: bool = True) -> Self:
         """Oddest first, and ties in file order. One row stands for all that share its cause."""
         places, cause = self.places.with_row_index("place"), pl.col("cause")
-        least = places["score"].top_k(max(count, 1) + places["cause"].count()).min() or 0
-        places = places.filter(pl.col("kind").is_not_null() | (pl.col("score") >= least))
         places = places.sort("score", "row", descending=[True, False]).with_columns(
             rows=pl.when(cause.is_null()).then("rows").otherwise(pl.col("rows").sum().over(cause))
         )

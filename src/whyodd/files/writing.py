@@ -105,7 +105,10 @@ class TableWriter:
 
         table = frame.to_arrow()
         if self._parquet is None:
-            writer = pyarrow.parquet.ParquetWriter(self._stream, table.schema)
+            # To look for repeats among numbers would take as long as to write them.
+            texts = [name for name, dtype in frame.schema.items() if not dtype.is_numeric()]
+            texts += [f"{name}.list.element" for name in texts]
+            writer = pyarrow.parquet.ParquetWriter(self._stream, table.schema, use_dictionary=texts)
             self._parquet = self._stack.enter_context(writer)
         self._parquet.write_table(table.cast(self._parquet.schema))
 

@@ -90,7 +90,7 @@ def tabulate(
     names = pl.Series([column.name for column in schema.judged]).reshape((-1, 1)).cast(NAMES)
     columns = pl.concat([told["columns"], names, _NO_COLUMNS])
     texts = pl.concat([told["reason"], pl.Series([None, reasons.NONE], dtype=pl.String)])
-    own_columns = len(told) + np.where(cell_scores.any(0), cell_scores.argmax(0), len(names))
+    own_columns = len(told) + _oddest(cell_scores)
     own_text = len(told) + asked
     own_columns[told["row"].to_numpy()] = own_text[told["row"].to_numpy()] = np.arange(len(told))
     table = pl.DataFrame(
@@ -107,6 +107,14 @@ def tabulate(
             place = 1 if name == schema.id else table.width
             table.insert_column(place, frame[name].alias(renamed))
     return Findings(table, odd_cells)
+
+
+def _oddest(cell_scores: np.ndarray) -> np.ndarray:
+    """Each row's column with the highest score; one past the last if none has a score."""
+    most, width = cell_scores.max(0), len(cell_scores)
+    # Several times as fast as an argmax along this axis.
+    from_the_end = (cell_scores == most) * np.arange(width, 0, -1, dtype=np.int16)[:, None]
+    return width - from_the_end.max(0).astype(int) * (most > 0)
 
 
 def output_names(names: list[str], ignore_case: bool = False) -> dict[str, str]:

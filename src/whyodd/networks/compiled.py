@@ -4,6 +4,7 @@ A `function` is a key of the compilation cache, and must not be made anew for ea
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -22,20 +23,26 @@ _ONE_THREAD = {
 }
 
 
+def full_precision() -> AbstractContextManager[Any]:
+    """A GPU would otherwise round the factors of a matrix product to 10 bits."""
+    return jax.default_matmul_precision("highest")
+
+
 def prepared(function: Callable[..., Any], fixed: Any) -> Callable[..., Any]:
     return partial(_call, function, jax.device_put(fixed))
 
 
 @partial(jax.jit, static_argnums=0, compiler_options=_ONE_THREAD)
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
+    with full_precision():
+        return function(*arguments)
 
 
 def in_chunks(function: Callable[..., Any], weights: Any, array: np.ndarray) -> Results:
     rows, size = array.shape[1], chunk_rows(array, CHUNK_CELLS)
     most = max(CALL_CELLS // padded_size(len(array)), size)
     parts = []
-    with jax.default_matmul_precision("highest"):  # a GPU would otherwise round to 10 bits
+    with full_precision():
         for start in range(0, max(rows, 1), most):
             part = array[:, start : start + most]
             chunks = np.int32(-(-part.shape[1] // size))

@@ -11,6 +11,7 @@ import optax
 
 from whyodd.networks import Weights
 from whyodd.networks.batches import shuffled
+from whyodd.networks.compiled import full_precision
 from whyodd.progress import track
 
 OPTIMISERS: dict[str, Callable[[Any], optax.GradientTransformation]] = {
@@ -86,4 +87,5 @@ def _descend(loss: Loss, optimiser: str, state: Any, fixed: Any, seed: Any, sche
         updates, moments = descent.update(gradient, moments, weights)
         return (optax.apply_updates(weights, updates), moments), None
 
-    return jax.lax.scan(step, state, schedule)[0]
+    with full_precision():
+        return jax.lax.scan(step, state, schedule)[0]
