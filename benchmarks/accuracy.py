@@ -10,7 +10,6 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-import jax
 import numpy as np
 import pandas as pd
 from peers import PEERS
@@ -76,7 +75,6 @@ def main() -> None:
         for seed in range(args.seeds):
             found = measure(path, args.trusted, [] if seed else args.peers, seed)
             lines += [line | {"seed": seed} for line in found]
-        jax.clear_caches()  # hundreds of compiled shapes would add up
     results = pd.DataFrame(lines)
     if args.save:
         results.to_csv(args.save, index=False)

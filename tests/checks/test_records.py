@@ -241,3 +241,10 @@ def test_columns_of_many_rare_levels_are_not_linked_by_chance(scan, rng):
     }
     assert len(scan(columns)) < 0.001 * rows
     assert not {"vendor", "product"} & scan.detector.dependencies_.keys()
+
+
+def test_no_slip_of_the_sign_is_suggested_where_both_signs_are_usual(scan, rng):
+    delay = (rng.exponential(40, 3000) - 10).round()
+    delay[5] = -150
+    assert scan({"delay": delay})[5].startswith("delay is -150; expected -")
+    assert scan.detector.explain_cells(scan.table).filter(row=5)["suggested"].item() is None

@@ -40,7 +40,7 @@ def test_other_whole_numbers_stay_numbers(rng):
 
 
 def test_a_new_month_is_no_fault_of_a_log(rng):
-    hours = np.arange(24 * 120)
+    hours = np.arange(24 * 360)
     table = pl.DataFrame(
         {
             "time": np.datetime64("2026-01-01", "ms") + 3_600_000 * hours,
@@ -60,3 +60,8 @@ def test_no_reason_expects_a_time_past_the_end_of_the_day(scan, rng):
 
     reasons = scan({"planned": clock(planned), "delay": delay, "actual": clock(planned + delay)})
     assert "23:59" not in reasons[5]
+
+
+def test_a_column_is_whole_whatever_its_spread():
+    table = pl.DataFrame({f"up to {top}": np.arange(1000) % top for top in range(5, 90)})
+    assert all(column.is_whole for column in Schema.infer(table).columns)

@@ -96,7 +96,7 @@ def _least_width(training: Training, formula: Formula, sums: np.ndarray) -> floa
 def _rounding(training: Training, formula: Formula) -> float:
     """The deviation of a sum that is due to its result's last digit. Whole numbers are exact."""
     column = training.columns[formula.columns[0]]
-    is_whole = formula.zeros is None and column.step * column.unit >= 1
+    is_whole = formula.zeros is None and (column.is_whole or column.step * column.unit > 1)
     step = column.step / (10 if is_whole else 2)
     # Values are centred on their median, so the zero's distance is their usual size.
     return max(step, 1e-5) if formula.zeros is None else max(step / max(-column.zero, 1), 5e-5)

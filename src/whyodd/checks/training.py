@@ -92,7 +92,7 @@ class Training:
     def key_columns(self) -> list[int]:
         """The columns that may name a group of rows, those with the most values first."""
         columns = self.schema.judged
-        may_name = [p for p, c in enumerate(columns) if not c.is_number or c.step * c.unit == 1]
+        may_name = [p for p, c in enumerate(columns) if not c.is_number or c.is_whole]
         sizes = {place: int(self.codes(place).max()) for place in may_name[: 10 * MOST_KEYS]}
         # A few numbers are more often a grade or a count.
         least = {place: 4 * COMMON_ROWS if columns[place].is_number else 2 for place in sizes}

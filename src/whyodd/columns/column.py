@@ -1,5 +1,6 @@
 """What every column can do, whatever its kind."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -50,6 +51,11 @@ class Column:
     @property
     def is_used(self) -> bool:
         return self.is_number or self.is_category or self.kind is Kind.CONSTANT
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its readings go in steps of 1."""
+        return math.isclose(self.step * self.unit, 1)
 
     @property
     def drifts(self) -> bool:

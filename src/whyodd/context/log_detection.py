@@ -135,7 +135,7 @@ def _with_sensors(log: Log, cells: Cells) -> Log:
 def _tells_the_time(column: Column) -> bool:
     """A second clock, or a part of the date. Its steps are no sensor's."""
     name = "".join(filter(str.isalpha, column.name.lower()))
-    is_part = name in _PARTS_OF_A_DATE and column.step * column.unit == 1
+    is_part = name in _PARTS_OF_A_DATE and column.is_whole
     return is_part or bool(column.drifts and unix_tick(column))
 
 

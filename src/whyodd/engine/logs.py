@@ -22,6 +22,7 @@ from whyodd.series.fitting import fit_watch
 from whyodd.series.fleet import Fleet
 from whyodd.series.pace import Pace
 from whyodd.series.readings import Readings
+from whyodd.thresholds import HABIT, SELDOM
 
 STRETCH_ROWS = 256, 2048  # the least and the most neighbours that are sampled together
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and keep to no cycle
@@ -69,10 +70,7 @@ def fit_log(
         return None
     apart = readings._replace(machines=readings.machines + stretches.astype(np.uint64))
     pace = Pace.fit(apart.waits())
-    # A sensor that never moves, or is mostly blank, is left to the other checks.
-    moves = np.nanmax(np.abs(np.diff(readings.values)), 1, initial=0) > 0
-    moves &= np.isnan(readings.values).mean(1) < 0.5
-    if moves.any():
+    if (moves := _worth_following(readings.values)).any():
         log = replace(log, sensors=tuple(np.compress(moves, log.sensors).tolist()))
         readings = readings._replace(values=readings.values[moves])
     watch = fit_watch(
@@ -81,6 +79,17 @@ def fit_log(
     return LogChecks(
         Gaps(log, pace), Silences.of(log, pace, readings), Sensors(log, watch), readings
     )
+
+
+def _worth_following(values: np.ndarray) -> np.ndarray:
+    """(sensors,). One that never moves, or is mostly blank, is left to the other checks.
+
+    So is one that rests and often bursts, as a rain gauge does. Each burst would be an alarm.
+    """
+    moves = np.nanmax(np.abs(np.diff(values)), 1, initial=0) > 0
+    above_rest = (values > np.fmin.reduce(values, 1, keepdims=True)).mean(1)
+    bursts = (above_rest > SELDOM) & (above_rest < HABIT)
+    return moves & ~bursts & (np.isnan(values).mean(1) < 0.5)
 
 
 def _check(time: object, by: object, is_default: bool) -> None:

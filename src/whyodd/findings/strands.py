@@ -10,6 +10,7 @@ from whyodd.series.views import View
 WRONG, SURE = 8.0, 12.0  # nats at which a strand goes on, and that it must reach
 PAUSE = 64  # rows in which a strand may seem well
 SETTLED = 128  # rows without a new strand, after which a fault is steady
+WILD = 50.0  # in a column's spreads
 FEW = 3  # sensors. A fault that has reached more will reach others
 
 
@@ -52,6 +53,9 @@ def _strands(history: History) -> list[Strand]:
     # A sensor that is far off skews the forecasts of the others.
     peaks = history.nats.max(1, keepdims=True)
     is_echo = (history.view == View.MISS) & (history.length > 1) & (peaks < peaks.max() / 2)
+    # So does a single wild reading.
+    is_wild = np.abs(history.residuals) > WILD
+    is_echo |= (history.view == View.MISS) & ~is_wild.any(1, keepdims=True) & is_wild.any()
     for nats, is_rough in (history.nats * ~is_echo, False), (history.rough, True):
         for sensor in np.flatnonzero(nats.max(1) > sure).tolist():
             rows = np.flatnonzero(nats[sensor] > min(WRONG, sure))

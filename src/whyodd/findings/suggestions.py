@@ -35,11 +35,15 @@ def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> E
     middle = (low + high) / 2 * column.unit + column.centre
     slack = (high - low) / 10 + column.step / 2  # a range leaves out a few normal values
     is_narrow = 0 < high - column.zero < 10 * (low - column.zero)
+    has_both_signs = low + column.step / 2 < column.zero < high - column.step / 2
     fits = [
         undone
         for undone in _undone(column, cell, middle, is_narrow)
         if undone.kind == expected.kind
-        or low - slack <= (undone.reading - column.centre) / column.unit <= high + slack
+        or (
+            low - slack <= (undone.reading - column.centre) / column.unit <= high + slack
+            and not (undone.kind == "sign" and has_both_signs)
+        )
     ]
     if fits and (len(fits) == 1 or fits[0].kind == "year"):
         kind, reading, text = fits[0]

@@ -11,6 +11,7 @@ from whyodd.series.readings import Steps
 from whyodd.series.trail import Trail
 
 LAGS = 1, 4, 16  # a forecast reads every sensor's means over so many rows
+HEEDED = 10.0  # usual spreads. A wilder reading would skew the forecasts of all other sensors
 PENALTY = 10.0
 LIMIT = 1e5  # in usual spreads. Running sums would lose their precision to more
 
@@ -51,5 +52,5 @@ class Views(NamedTuple):
 
 
 def _past(levels: np.ndarray, trail: Trail) -> np.ndarray:
-    sums = trail.extend(zeroed(levels))
+    sums = trail.extend(zeroed(levels).clip(-HEEDED, HEEDED))
     return np.vstack([sums.mean(lag, ago=1) for lag in LAGS])

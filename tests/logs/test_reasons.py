@@ -1,0 +1,46 @@
+"""An episode says nothing of a sensor that is not so."""
+
+import numpy as np
+import polars as pl
+
+from whyodd import Detector, plot
+
+
+def test_neither_an_episode_nor_its_chart_expects_a_negative_count(rng):
+    errors = rng.poisson(1, 3000)
+    errors[2500] = 60
+    table = pl.DataFrame(
+        {"time": np.datetime64("2026-01-01", "ms") + 60_000 * np.arange(3000), "errors": errors}
+    )
+    detector = Detector(time="time").fit(table[:2000])
+    assert "errors reached 60; expected 0 to 4" in detector.episodes(table)["reason"].to_list()
+    place = detector.episodes(table)["score"].arg_max()
+    lower_edge = plot.timeline(detector, table, place).data[0].y
+    assert min(lower_edge) == 0
+
+
+def test_one_wild_reading_is_not_blamed_on_the_sensors_that_follow_it(rng):
+    wind = np.convolve(rng.normal(size=3019), np.ones(20), "valid") + rng.normal(0, 1, 3000)
+    chill = np.roll(wind, 1) + rng.normal(0, 3, 3000)
+    wind[2500] = 2000
+    time = np.datetime64("2026-01-01", "ms") + 60_000 * np.arange(3000)
+    table = pl.DataFrame({"time": time, "wind": wind.round(1), "chill": chill.round(1)})
+    worst = (
+        Detector(time="time").fit(table[:2000]).episodes(table).sort("score").row(-1, named=True)
+    )
+    assert worst["reason"].startswith("wind reached 2000.0")
+    assert "forecast" not in worst["reason"]
+
+
+def test_a_shower_is_no_fault_of_a_rain_gauge(rng):
+    hours = np.arange(4000)
+    is_raining = np.repeat(rng.random(500) < 0.06, 8)
+    table = pl.DataFrame(
+        {
+            "time": np.datetime64("2026-01-01", "ms") + 3_600_000 * hours,
+            "air": (10 + 5 * np.sin(2 * np.pi * hours / 24) + rng.normal(0, 0.5, 4000)).round(1),
+            "rain": (is_raining * rng.exponential(2, 4000)).round(1),
+        }
+    )
+    findings = Detector(time="time").fit(table).explain(table)
+    assert findings["flagged"].sum() < 0.1 * is_raining.sum()
