@@ -151,7 +151,8 @@ def records() -> None:
     def steps(rows: int) -> dict[str, Work | list[str]]:
         table, detector = tables.invoices(rows), whyodd.Detector()
         table.write_csv("bills.csv")
-        verdicts = {row: row % 2 == 0 for row in range(50)}
+        oddest = np.argsort(-whyodd.Detector().fit(table).outlier_score(table))[:50]
+        verdicts = dict(zip(oddest.tolist(), [True, False] * 25, strict=True))
         pl.DataFrame({"row": [*verdicts], "verdict": ["problem", "fine"] * 25}).write_csv(
             "said.csv"
         )

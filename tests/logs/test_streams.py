@@ -51,6 +51,40 @@ def test_a_long_log_is_sampled_in_stretches(monkeypatch):
     assert flags[:-1100].sum() <= 10
 
 
+def fleet(rng, machines, rows, minutes):
+    """Each machine has a level of its own, and all share a daily cycle."""
+    step, machine = np.divmod(np.arange(machines * rows), machines)
+    cycle = np.sin(2 * np.pi * step * minutes / 1440)
+    sensors = {
+        name: (rng.normal(20, 1, machines)[machine] + rng.normal(cycle, 0.3)).round(3)
+        for name in ("heat", "load", "flow")
+    }
+    time = np.datetime64("2026-01-01", "ms") + 60_000 * minutes * step
+    return pl.DataFrame({"time": time, "machine": [f"pump {n}" for n in machine], **sensors})
+
+
+def test_the_sample_of_a_large_fleet_tells_a_level_from_the_cycle(monkeypatch, rng):
+    monkeypatch.setattr(tables, "SAMPLE_ROWS", 8000)
+    table = fleet(rng, machines=30, rows=3000, minutes=1)
+    detector = whyodd.Detector().fit(table)
+    assert detector.episodes(table)["rows"].sum() < 0.005 * len(table)
+
+
+@pytest.mark.parametrize("by", [None, "machine"])
+def test_a_fleet_is_a_log_however_few_rows_of_a_machine_are_sampled(monkeypatch, rng, by):
+    monkeypatch.setattr(tables, "SAMPLE_ROWS", 1500)
+    table = fleet(rng, machines=200, rows=100, minutes=60)
+    assert "machine" in whyodd.Detector(by=by).fit(table).episodes(table[:2000])
+
+
+def test_a_fleet_scores_alike_in_short_slices(monkeypatch, rng):
+    table = fleet(rng, machines=5, rows=700, minutes=60)
+    detector = whyodd.Detector().fit(table)
+    whole = detector.outlier_score(table)
+    monkeypatch.setattr(tables, "SLICE_CELLS", 1)
+    assert detector.outlier_score(table) == pytest.approx(whole, abs=1e-2)
+
+
 def test_a_saved_model_judges_alike_and_a_sensor_may_be_dropped(watcher, faulty, tmp_path):
     watcher.save(tmp_path / "model")
     loaded = whyodd.load(tmp_path / "model")

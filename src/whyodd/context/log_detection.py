@@ -23,16 +23,16 @@ _PARTS_OF_A_DATE = {
 }
 
 
-def find_log(cells: Cells, time: str | None, by: str | None) -> Log | None:
-    """From rows in file order, which need not be neighbours. The user may name either column."""
+def find_log(cells: Cells, share: float, time: str | None, by: str | None) -> Log | None:
+    """From a random `share` of the rows, in file order. The user may name either column."""
     named = None if by is None else _place(cells, by, "by")
     timed = [_timed(cells, _place(cells, time, "time"))] if time else list(_timings(cells))
     for log in timed:
-        log = replace(log, by=_machine_column(log, cells) if by is None else named)
+        log = replace(log, by=_machine_column(log, cells, share) if by is None else named)
         if time or by or (len(cells) >= 5 * LEAST_ROWS and _is_in_order(log.read(cells))):
             log = _with_sensors(log, cells)
             if time or by:
-                _require_readings(log, cells)
+                _require_readings(log, cells, share)
             if log.sensors:
                 return log
     if by:
@@ -97,7 +97,7 @@ def _timed(cells: Cells, place: int) -> Log:
     return Log(place)
 
 
-def _machine_column(log: Log, cells: Cells) -> int | None:
+def _machine_column(log: Log, cells: Cells, share: float) -> int | None:
     """The column of which each level has each timestamp once."""
     times = log.times(cells)
     frame = pl.DataFrame({"time": times}).filter(np.isfinite(times))
@@ -109,10 +109,16 @@ def _machine_column(log: Log, cells: Cells) -> int | None:
         if column.is_category or (getattr(column, "decimals", None) == 0 and place != log.time):
             both = frame.with_columns(key=cells.keys(place)[np.isfinite(times)])
             levels, left = both["key"].n_unique(), len(both) - both.n_unique()
+            has_history = _in_whole_table(len(both) / levels, share) >= LEAST_ROWS
             # A column that has nothing to do with it leaves one repeat in `levels`.
-            if levels * LEAST_ROWS <= len(both) and left <= repeats / levels / 10:
+            if has_history and left <= repeats / levels / 10:
                 found.append((not column.is_category, levels, place))
     return min(found)[-1] if found else None
+
+
+def _in_whole_table(rows: float, share: float) -> float:
+    """The rows of a machine that has so many in the sample. One of them is why it is there."""
+    return 1 + (rows - 1) / share
 
 
 def _is_in_order(readings: Readings) -> bool:
@@ -139,14 +145,15 @@ def _tells_the_time(column: Column) -> bool:
     return is_part or bool(column.drifts and unix_tick(column))
 
 
-def _require_readings(log: Log, cells: Cells) -> None:
+def _require_readings(log: Log, cells: Cells, share: float) -> None:
     if not log.sensors:
         raise ColumnError(
             "A log needs a column of numbers beside its time, and this table has none. "
             "Name one with --numeric (numeric=), or leave out --time and --by (time=, by=)."
         )
     machines = log.machines(cells)[np.isfinite(log.times(cells))]
-    if (most := np.unique(machines, return_counts=True)[1].max(initial=0)) < LEAST_ROWS:
+    most = np.unique(machines, return_counts=True)[1].max(initial=0)
+    if (most := max(int(_in_whole_table(most, share)), 0)) < LEAST_ROWS:
         raise ColumnError(
             f"A log needs at least {LEAST_ROWS} rows{' of one machine' * (log.by is not None)}, "
             f"and this one has {most}. Give more, or leave out --time and --by (time=, by=)."

@@ -1,6 +1,6 @@
 """Goes through a log in time order, and gives each slice its history."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from whyodd.checks.sensors import Sensors
 from whyodd.columns import Cells
 from whyodd.columns.history import History
 from whyodd.engine.tables import Slice, Table
-from whyodd.series.fleet import Fleet
+from whyodd.series.fleet import TURN_ROWS, Fleet
 from whyodd.series.readings import Readings
 
 FIRST_WAITS = 200  # these say which way a log runs
@@ -23,24 +23,48 @@ class Followed(NamedTuple):
     history: History
 
 
+class _Read(NamedTuple):
+    part: Slice
+    cells: Cells
+    readings: Readings
+
+
 def follow(
     sensors: Sensors, table: Table, parse: Callable[[pl.DataFrame], Cells]
 ) -> Iterator[Followed]:
     """The slices, in file order. Unless that is oldest first, all readings are held in memory."""
 
-    def read(part: Slice) -> tuple[Slice, Cells, Readings]:
+    def read(part: Slice) -> _Read:
         cells = parse(part.frame)
-        return part, cells, sensors.log.read(cells)
+        return _Read(part, cells, sensors.log.read(cells))
 
     fleet, slices = Fleet(sensors.watch, table.jobs), table.map(read)
     first = next(slices)
-    if runs_forward(first[2]):
-        for part, cells, readings in chain([first], slices):
-            yield Followed(part, cells, fleet.follow(readings))
-        return
-    history = fleet.follow_sorted(Readings.join([own for *_, own in chain([first], slices)]))
+    slices = chain([first], slices)
+    if runs_forward(first.readings):
+        for group in _groups(slices):
+            yield from _dealt(fleet.follow(Readings.join([own.readings for own in group])), group)
+    else:
+        history = fleet.follow_sorted(Readings.join([own.readings for own in slices]))
+        yield from _dealt(history, table.map(read))
+
+
+def _groups(slices: Iterable[_Read]) -> Iterator[list[_Read]]:
+    """As many slices as give each machine a full turn. One slice of a large fleet does not."""
+    group = []
+    for own in slices:
+        group.append(own)
+        machines = len(np.unique(own.readings.machines))
+        if sum(len(held.cells) for held in group) >= TURN_ROWS * machines:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def _dealt(history: History, slices: Iterable[_Read]) -> Iterator[Followed]:
     start = 0
-    for part, cells, _ in table.map(read):
+    for part, cells, _ in slices:
         yield Followed(part, cells, history.take(slice(start, start := start + len(cells))))
 
 

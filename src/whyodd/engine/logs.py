@@ -62,8 +62,10 @@ def fit_log(
 ) -> LogChecks | None:
     time, by = options.time, options.by
     _check(time, by, is_default)
-    named = (None if name is None else str(name) for name in (time, by))
-    if time is False or not is_default or (log := find_log(sample, *named)) is None:
+    time_name, by_name = (None if name is None else str(name) for name in (time, by))
+    if time is False or not is_default:
+        return None
+    if (log := find_log(sample, len(sample) / len(table), time_name, by_name)) is None:
         return None
     readings, stretches = _neighbours(table, schema, log, log.read(sample))
     if time is None and by is None and not follows(log, sample, readings):
@@ -109,14 +111,16 @@ class _Stretches(NamedTuple):
 
     start: float
     seconds: float  # of each
-    share: float
+    share: float  # of all rows
+    machines: float = 1.0  # the share of them that the rows come from
 
     def numbers(self, readings: Readings) -> np.ndarray:
         return np.abs(readings.times - self.start) // self.seconds
 
     def chosen(self, readings: Readings) -> Readings:
-        tickets = (self.numbers(readings) * _GOLDEN + readings.machines / 2.0**64) % 1
-        return readings.take(tickets < self.share)
+        places = readings.machines / 2.0**64 / self.machines
+        tickets = (self.numbers(readings) * _GOLDEN + places) % 1
+        return readings.take((places < 1) & (tickets < self.share / self.machines))
 
 
 def _neighbours(
@@ -128,8 +132,15 @@ def _neighbours(
     if stretches.share < 1:
         machines, waits = len(np.unique(readings.machines)), np.abs(readings.waits())
         wait = np.mean(waits, where=waits <= np.quantile(waits, 0.99)) * stretches.share
-        rows = np.clip(len(readings.times) / machines / FOLDS, *STRETCH_ROWS)
-        stretches = stretches._replace(start=readings.times.min(), seconds=rows * wait or 1.0)
+        wanted = len(readings.times) / machines / FOLDS
+        rows = np.clip(wanted, *STRETCH_ROWS)
+        # From one stretch, a machine's level cannot be told from the cycle. So a large fleet gives
+        # several stretches each of a few machines.
+        stretches = stretches._replace(
+            start=readings.times.min(),
+            seconds=rows * wait or 1.0,
+            machines=np.clip(wanted / rows, stretches.share, 1),
+        )
         found = Readings.join(table.total(partial(_of_slice, schema, log, stretches)))
         if len(found.times) >= len(readings.times) / 10:  # or the rows are too bunched in time
             readings = found

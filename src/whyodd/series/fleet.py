@@ -16,6 +16,7 @@ from whyodd.series.watch import Watch
 from whyodd.threads import in_parallel, one_blas_thread
 
 CHUNK_CELLS = 20_000  # a chunk's windows then stay in the processor's cache
+TURN_ROWS = 256  # of one machine at a time. Fewer take nearly as long
 MEMORY = 800  # rows
 SETTLED = 128  # the oldest rows in memory, whose mean is a level that has lasted
 
@@ -44,7 +45,7 @@ class Fleet:
         return history if len(runs) == 1 else history.take(np.argsort(np.concatenate(runs)))
 
     def _pieces(self, readings: Readings, runs: list[np.ndarray]) -> Iterator["_Piece"]:
-        size = max(CHUNK_CELLS // max(len(readings.values), 1), 256)
+        size = max(CHUNK_CELLS // max(len(readings.values), 1), TURN_ROWS)
         for rows in runs:
             name = readings.machines[rows[0]]
             if int(name) not in self._machines:

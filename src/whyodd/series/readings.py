@@ -17,6 +17,8 @@ class Readings(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["Readings"]) -> "Readings":
+        if len(parts) == 1:
+            return parts[0]
         return cls(*(np.concatenate(arrays, -1) for arrays in zip(*parts, strict=True)))
 
     def by_machine(self) -> list[np.ndarray]:

@@ -28,13 +28,14 @@ class Trail:
 
     def __init__(self, reach: int) -> None:
         self._reach = reach
-        self._totals: np.ndarray | None = None
+        self._totals: np.ndarray | None = None  # of the rows within reach, and no zeros before them
 
     def extend(self, rows: np.ndarray) -> Sums:
-        if self._totals is None:
-            self._totals = np.zeros((*rows.shape[:-1], self._reach))
-        new = np.cumsum(rows, -1, np.float64)
-        new += self._totals[..., -1:]
-        totals = np.concatenate([self._totals, new], -1)
-        self._totals = totals[..., -self._reach :].copy()
+        totals, known = np.zeros((*rows.shape[:-1], self._reach + rows.shape[-1])), 0
+        if self._totals is not None:
+            known = self._totals.shape[-1]
+            totals[..., self._reach - known : self._reach] = self._totals
+        new = np.cumsum(rows, -1, np.float64, out=totals[..., self._reach :])
+        new += totals[..., [self._reach - 1]]
+        self._totals = totals[..., -min(known + rows.shape[-1], self._reach) :].copy()
         return Sums(totals, self._reach)
