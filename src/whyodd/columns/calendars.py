@@ -37,8 +37,10 @@ _DAY_FORMATS = {
 }
 _SHORT_YEAR = r"^\d\d?-(?:\d\d?|[A-Z]+)-(\d\d)$"
 # Only what the general reader would read alike: it alone knows 24:00 and leap seconds.
-_ISO = "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])?"
-_ISO_FORMATS = {"": "%Y-%m-%d", " ": "%Y-%m-%d %H:%M:%S", "T": "%Y-%m-%dT%H:%M:%S"}
+_ISO_END = r"(?:\.[0-9]+)?(?:Z|[-+][0-9]{2}:?[0-9]{2})?"
+_ISO_CLOCK = f"(?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9]{_ISO_END})?"
+_ISO = f"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?:[ T]{_ISO_CLOCK})?"
+_ISO_LENGTH = len("2026-01-31 23:59:59")
 _DAYS_1900_TO_1970 = 25_569  # as spreadsheets count them
 
 
@@ -134,13 +136,22 @@ def _read_iso(text: pl.Series) -> pl.Series | None:
     first = next((cell for cell in text.head(8).to_list() if cell), "")
     if not re.fullmatch(_ISO, first):
         return None
-    if len(text) == 1:
+    if len(text) == 1 and len(first) <= _ISO_LENGTH:
         with suppress(ValueError):
             return pl.Series([dt.datetime.fromisoformat(first).replace(tzinfo=dt.UTC).timestamp()])
-    cell = pl.first()
-    moment = cell.str.to_datetime(_ISO_FORMATS[first[10:11]], time_unit="ms", strict=False)
-    moments = text.to_frame().select(pl.when(cell.str.contains(f"^{_ISO}$")).then(moment))
-    return seconds(moments[:, 0]) if moments[:, 0].null_count() == text.null_count() else None
+    cell, end = pl.first(), pl.first().str.slice(_ISO_LENGTH)
+    form = (
+        "%Y-%m-%d" + first[10:11] + ":".join(["%H", "%M", "%S"][: len(first[10:_ISO_LENGTH]) // 3])
+    )
+    moment = cell.str.head(_ISO_LENGTH).str.to_datetime(form, time_unit="ms", strict=False)
+    moment = moment.dt.epoch("s").cast(pl.Float64)
+    if text.str.len_bytes().gt(_ISO_LENGTH).any():
+        fraction = end.str.extract(r"^\.[0-9]+", 0).cast(pl.Float64, strict=False).fill_null(0)
+        # Added up as the general reader does, so that the last digit is the same.
+        moment = moment - moment % DAY + (moment % DAY + fraction).round(6)
+        moment -= _offset(end.str.strip_chars_start(".0123456789"))
+    moments = text.to_frame().select(pl.when(cell.str.contains(f"^{_ISO}$")).then(moment))[:, 0]
+    return moments if moments.null_count() == text.null_count() else None
 
 
 def _count(text: pl.Expr) -> pl.Expr:
