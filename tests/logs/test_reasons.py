@@ -1,5 +1,7 @@
 """An episode says nothing of a sensor that is not so."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -44,3 +46,13 @@ def test_a_shower_is_no_fault_of_a_rain_gauge(rng):
     )
     findings = Detector(time="time").fit(table).explain(table)
     assert findings["flagged"].sum() < 0.1 * is_raining.sum()
+
+
+def test_a_short_bias_is_told_at_its_own_size_and_length(rng):
+    table = pl.DataFrame(rng.normal(20, 0.3, (4000, 8)).round(2), list("abcdefgh")).with_columns(
+        pl.col("a") + 2 * pl.int_range(4000).is_between(3000, 3030),
+        time=np.datetime64("2026-01-01", "ms") + 60_000 * np.arange(4000),
+    )
+    [reason] = Detector(time="time").fit(table[:2500]).episodes(table[2500:])["reason"]
+    mean, minutes = re.match(r"a averaged ([\d.]+) for (\d+) minutes", reason).groups()
+    assert abs(float(mean) - 22) < 0.25 and 28 <= int(minutes) <= 34

@@ -45,8 +45,11 @@ def story(check: Sensors, usual: Usual, sensor: int, history: History) -> str:
             return (
                 f"{name} {moved(column, changes.sum())} in {span}, where as a rule it {as_a_rule}"
             )
+        off = _rows_off(residuals, check.watch.views.units[View.LEVEL, sensor, 0])
+        span = duration(np.ptp(history.times[rows[:off]]), check.log.is_dated)
         mean, expected = (
-            column.format(own.mean()) for own in (values, np.maximum(values - residuals, floor))
+            column.format(own[:off].mean())
+            for own in (values, np.maximum(values - residuals, floor))
         )
         if mean != expected:
             return f"{name} averaged {mean} for {span}; expected about {expected}"
@@ -55,6 +58,13 @@ def story(check: Sensors, usual: Usual, sensor: int, history: History) -> str:
         usually = check.usual_move(column, sensor)
         return f"{name} moved by {amount(column, moves)} a reading for {span}; {usually}"
     return _of_row(check, usual, sensor, history, peak)
+
+
+def _rows_off(residuals: np.ndarray, spread: float) -> int:
+    """Until the sensor is back at its level. Later rows would water its mean down."""
+    mean = residuals.mean()
+    excess = np.sign(mean) * residuals - min(abs(mean), spread) / 2
+    return max(int(np.cumsum(excess).argmax()) + 1, LASTING)
 
 
 def _of_row(check: Sensors, usual: Usual, sensor: int, history: History, row: int) -> str:
