@@ -61,9 +61,8 @@ class Keys(Check):
                 if (place := (rule.pair.column, row)) not in best or merit > best[place][0]:
                     best[place] = merit, answer
         answers = {place: answer for place, (_, answer) in best.items()}
-        for rule, groups in zip(
-            self.rules, broken, strict=True
-        ):  # keys that are at fault themselves
+        # A key may be at fault itself.
+        for rule, groups in zip(self.rules, broken, strict=True):
             mismatch = Expectation(given=(rule.pair.column,), kind="mismatch")
             for row in np.flatnonzero(groups >= 0).tolist():
                 answers.setdefault((rule.pair.key, row), mismatch)

@@ -63,13 +63,10 @@ class RowAutoencoder(Check):
     def errors(self, cells: Cells, evidence: Evidence) -> np.ndarray:
         [by_feature] = self.crowd.apply(_errors, cells.values)
         starts = np.unique(self.crowd.features.column, return_index=True)[1]
-        sizes, errors = (
-            np.diff(starts, append=len(by_feature)),
-            by_feature[starts[: len(cells.values)]],
-        )
-        for column in np.flatnonzero(
-            sizes[: len(errors)] > 1
-        ):  # in one order, however many rows there are
+        sizes = np.diff(starts, append=len(by_feature))
+        errors = by_feature[starts[: len(cells.values)]]
+        # A column's features are added in one order, however many rows there are.
+        for column in np.flatnonzero(sizes[: len(errors)] > 1):
             errors[column] = reduce(np.add, by_feature[starts[column] :][: sizes[column]])
         assert evidence.distance is not None
         # A fraction of a nat in all, so that it only decides where no other check objects.

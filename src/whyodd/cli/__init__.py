@@ -14,9 +14,8 @@ def main() -> None:
     """Settings that belong to the whole process are made here, and nowhere in the library."""
     use_compilation_cache()
     gc.set_threshold(200_000)  # imports make many objects and no garbage
-    sys.setswitchinterval(
-        0.0005
-    )  # or a thread that words reasons holds up those that do arithmetic
+    # Otherwise a thread that words reasons holds up those that do arithmetic.
+    sys.setswitchinterval(0.0005)
     _exit_on_signals()
     try:
         app(prog_name="whyodd")

@@ -12,9 +12,7 @@ from whyodd.columns.spelling import narrowed
 from whyodd.thresholds import SELDOM
 
 DAY = 86_400
-FIRST_YEAR = (
-    1970  # of the hundred that a year of two digits lies in, unless a column says otherwise
-)
+FIRST_YEAR = 1970  # of the hundred that a two-digit year lies in, unless a column says otherwise
 
 _CLOCK = r"\d{1,2}(?:(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AP]M)?|(?:\.\d\d)? ?[AP]M)"
 _CLOCK_PARTS = (

@@ -36,9 +36,7 @@ class Survey:
     scores: np.ndarray  # of every row
     is_outlier: np.ndarray | None  # by the label
     listed: Assessment  # of the oddest rows, oddest first
-    findings: (
-        Findings  # of those rows, each with a reason, and in `rows` the rows that share its cause
-    )
+    findings: Findings  # of those, each with a reason, and in `rows` the rows that share its cause
     patterns: pl.DataFrame  # see `summarise_patterns`
     grouped: int  # the flagged rows that `patterns` covers: all, unless there are very many
     shift: str | None

@@ -17,7 +17,7 @@ from whyodd.files.source import detached
 from whyodd.threads import in_parallel, refuse_if_forked
 
 T = TypeVar("T")
-SLICE_CELLS = 1 << 20
+SLICE_CELLS = 1 << 21
 SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 20_000_000
 MOST_COLUMNS = 10_000
 

@@ -88,7 +88,7 @@ def tabulate(
 
     # Each row's columns and reason are picked from those that were told, and a few stock ones.
     names = pl.Series([column.name for column in schema.judged]).reshape((-1, 1)).cast(NAMES)
-    columns = pl.concat([told["columns"], names, _NO_COLUMNS])
+    columns = pl.concat([told["columns"], names, _NO_COLUMNS], rechunk=True)  # gathers faster
     texts = pl.concat([told["reason"], pl.Series([None, reasons.NONE], dtype=pl.String)])
     own_columns = len(told) + _oddest(cell_scores)
     own_text = len(told) + asked
