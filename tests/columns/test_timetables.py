@@ -34,6 +34,7 @@ def test_other_whole_numbers_stay_numbers(rng):
             "count": rng.integers(0, 2400, 3000),
             "price": 50 * rng.integers(0, 48, 3000),
             "age": rng.integers(0, 60, 3000),
+            "room": 100 * rng.integers(1, 9, 3000) + rng.integers(1, 41, 3000),
         }
     )
     assert {column.kind for column in Schema.infer(table).columns} == {Kind.NUMBER}

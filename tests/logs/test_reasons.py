@@ -56,3 +56,15 @@ def test_a_short_bias_is_told_at_its_own_size_and_length(rng):
     [reason] = Detector(time="time").fit(table[:2500]).episodes(table[2500:])["reason"]
     mean, minutes = re.match(r"a averaged ([\d.]+) for (\d+) minutes", reason).groups()
     assert abs(float(mean) - 22) < 0.25 and 28 <= int(minutes) <= 34
+
+
+def test_one_long_burst_of_a_resting_sensor_is_a_fault(rng):
+    hours = np.arange(4000)
+    table = pl.DataFrame(
+        {
+            "time": np.datetime64("2026-01-01", "ms") + 3_600_000 * hours,
+            "air": (10 + 5 * np.sin(2 * np.pi * hours / 24) + rng.normal(0, 0.5, 4000)).round(1),
+            "leak": (((hours >= 3000) & (hours < 3200)) * rng.exponential(2, 4000)).round(1),
+        }
+    )
+    assert (Detector().fit(table).predict(table)[3000:3200] < 0).mean() > 0.7

@@ -88,6 +88,7 @@ def are_compact_times(cells: pl.Series) -> bool:
     is_time = (numbers >= 0) & (numbers <= 2400) & (minutes < 60) & (numbers % 1 == 0)
     # So many values are no accident, as two in five would have other endings.
     is_spread = len(np.unique(hours[is_time])) >= 6 and len(np.unique(minutes[is_time])) >= 10
+    is_spread &= minutes[is_time].max(initial=0) >= 55  # the rooms of a floor run out sooner
     return bool(is_spread and is_time.sum() >= 50 and is_time.mean() >= 1 - SELDOM)
 
 
@@ -138,9 +139,8 @@ def _read_iso(text: pl.Series) -> pl.Series | None:
         with suppress(ValueError):
             return pl.Series([dt.datetime.fromisoformat(first).replace(tzinfo=dt.UTC).timestamp()])
     cell, end = pl.first(), pl.first().str.slice(_ISO_LENGTH)
-    form = (
-        "%Y-%m-%d" + first[10:11] + ":".join(["%H", "%M", "%S"][: len(first[10:_ISO_LENGTH]) // 3])
-    )
+    clock = ["%H", "%M", "%S"][: len(first[10:_ISO_LENGTH]) // 3]
+    form = "%Y-%m-%d" + first[10:11] + ":".join(clock)
     moment = cell.str.head(_ISO_LENGTH).str.to_datetime(form, time_unit="ms", strict=False)
     moment = moment.dt.epoch("s").cast(pl.Float64)
     if text.str.len_bytes().gt(_ISO_LENGTH).any():

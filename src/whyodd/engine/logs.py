@@ -17,7 +17,7 @@ from whyodd.engine.options import Options
 from whyodd.engine.tables import Rows, Slice
 from whyodd.errors import WhyoddError
 from whyodd.series.alarm import alarm_nats
-from whyodd.series.blocks import FOLDS
+from whyodd.series.blocks import FOLDS, block_means
 from whyodd.series.fitting import fit_watch
 from whyodd.series.fleet import Fleet
 from whyodd.series.pace import Pace
@@ -89,8 +89,9 @@ def _worth_following(values: np.ndarray) -> np.ndarray:
     So is one that rests and often bursts, as a rain gauge does. Each burst would be an alarm.
     """
     moves = np.nanmax(np.abs(np.diff(values)), 1, initial=0) > 0
-    above_rest = (values > np.fmin.reduce(values, 1, keepdims=True)).mean(1)
-    bursts = (above_rest > SELDOM) & (above_rest < HABIT)
+    is_astir = values > np.fmin.reduce(values, 1, keepdims=True)
+    bursts = (is_astir.mean(1) > SELDOM) & (is_astir.mean(1) < HABIT)
+    bursts &= (block_means(is_astir, 2 * FOLDS) > 0).mean(1) > 0.5  # one long burst is a fault
     return moves & ~bursts & (np.isnan(values).mean(1) < 0.5)
 
 

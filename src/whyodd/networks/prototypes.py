@@ -50,10 +50,7 @@ class Prototypes(NamedTuple):
     def errors(self, points: Array, has_blanks: bool) -> Array:
         """Each feature's squared error (features, rows), or 0 if it is missing."""
         # A few members are enough to say where the error lies.
-        xp, few = (
-            namespace(points),
-            self._replace(points=self.points[:4]),
-        )
+        xp, few = namespace(points), self._replace(points=self.points[:4])
         nearest = few._gaps(points, has_blanks).argmin(0)  # (members, rows)
         members, count, features = few.points.shape
         is_taken = (nearest[:, None] == xp.arange(count)[:, None]).reshape(members * count, -1)
