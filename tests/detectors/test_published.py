@@ -68,6 +68,12 @@ def test_hics_is_not_misled_by_a_block_of_equal_rows(rng):
     assert len(flagged) <= 3
 
 
+def test_hics_tells_a_rare_pair_of_levels_from_the_common_ones():
+    pairs = [("a", "x")] * 400 + [("b", "y")] * 300 + [("c", "z")] * 290 + [("a", "y")] * 3
+    scores = HiCS().fit(table := pl.DataFrame(pairs, orient="row")).row_errors(table)
+    assert scores[-3:].min() > 2 * scores[:-3].max()
+
+
 def test_scoring_in_slabs_changes_nothing(detector, monkeypatch):
     whole = detector.cell_scores(TABLE)
     monkeypatch.setattr(published, "SLAB_ENTRIES", 1000)

@@ -127,12 +127,14 @@ def _radii(points: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """The distance to each row's farthest neighbour.
 
     A block of equal rows would have a radius of 0, and make every row near it look odd. So its
-    neighbours are counted among distinct rows, as the factor's authors advise.
+    neighbours are counted among distinct rows, as the factor's authors advise. But a larger block
+    must still be denser: among categories, nothing else tells a rare row from a common one.
     """
-    radii, distinct = distances[:, -1].copy(), np.unique(points, axis=1)
-    neighbours = min(distances.shape[1], distinct.shape[1] - 1)
+    distinct, block, copies = np.unique(points, axis=1, return_inverse=True, return_counts=True)
+    radii, neighbours = distances[:, -1].copy(), min(distances.shape[1], distinct.shape[1] - 1)
     if neighbours and (in_block := radii == 0).any():
         radii[in_block] = nearest(distinct, points[:, in_block], neighbours)[0][:, -1]
+        radii[in_block] *= np.sqrt(distances.shape[1] / copies[block.ravel()[in_block]])
     return radii
 
 
