@@ -70,7 +70,8 @@ class RowAutoencoder(Check):
             errors[column] = reduce(np.add, by_feature[starts[column] :][: sizes[column]])
         assert evidence.distance is not None
         # A fraction of a nat in all, so that it only decides where no other check objects.
-        return errors / (errors.sum(0) + np.float32(1e-12)) * np.logaddexp(0, evidence.distance) / 3
+        errors *= np.logaddexp(0, evidence.distance) / 3 / (errors.sum(0) + np.float32(1e-12))
+        return errors
 
     def _evidence(self, distances: np.ndarray) -> Evidence:
         return Evidence(distance=np.log(distances / np.float32(self.typical) + np.float32(0.1)))

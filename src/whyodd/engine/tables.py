@@ -124,6 +124,8 @@ class Table:
 
     def _pieces(self) -> Iterator[tuple[Any, np.ndarray, np.ndarray | None]]:
         size, first = max(SLICE_CELLS >> len(self.names).bit_length(), 256), 0
+        if 0 < len(self) < 4 * size:  # or a thread would have nothing to do
+            size = max(-(-len(self) // 4), size // 4, 256)
         for batch, lines in self._batches():
             for start in range(0, max(len(batch), 1), size):
                 part = batch[start : start + size]
