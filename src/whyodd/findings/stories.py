@@ -29,10 +29,7 @@ def story(check: Sensors, usual: Usual, sensor: int, history: History) -> str:
     if len(rows) < LASTING or blame[peak] > blame.sum() / LASTING:  # a few rows are all of it
         return _of_row(check, usual, sensor, history, peak)
 
-    name, span = (
-        column.name,
-        duration(np.ptp(history.times[rows]), check.log.is_dated),
-    )
+    name, span = column.name, duration(np.ptp(history.times[rows]), check.log.is_dated)
     values, changes, residuals = (
         array[sensor, rows].astype(float)
         for array in (history.values, history.changes, history.residuals)
@@ -46,13 +43,13 @@ def story(check: Sensors, usual: Usual, sensor: int, history: History) -> str:
                 f"{name} {moved(column, changes.sum())} in {span}, where as a rule it {as_a_rule}"
             )
         off = _rows_off(residuals, check.watch.views.units[View.LEVEL, sensor, 0])
-        span = duration(np.ptp(history.times[rows[:off]]), check.log.is_dated)
         mean, expected = (
             column.format(own[:off].mean())
             for own in (values, np.maximum(values - residuals, floor))
         )
         if mean != expected:
-            return f"{name} averaged {mean} for {span}; expected about {expected}"
+            lasted = duration(np.ptp(history.times[rows[:off]]), check.log.is_dated)
+            return f"{name} averaged {mean} for {lasted}; expected about {expected}"
     moves, usual_move = np.abs(changes).mean(), check.watch.views.units[View.ROUGHNESS, sensor, 0]
     if not 2 / 3 < moves / usual_move < 3 / 2:
         usually = check.usual_move(column, sensor)
