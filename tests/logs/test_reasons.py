@@ -34,16 +34,21 @@ def test_one_wild_reading_is_not_blamed_on_the_sensors_that_follow_it(rng):
     assert "forecast" not in worst["reason"]
 
 
-def test_a_shower_is_no_fault_of_a_rain_gauge(rng):
+def gauge_log(rng, is_astir):
+    """An hourly log with one sensor that has a daily cycle, and one that rests at 0."""
     hours = np.arange(4000)
-    is_raining = np.repeat(rng.random(500) < 0.06, 8)
-    table = pl.DataFrame(
+    return pl.DataFrame(
         {
             "time": np.datetime64("2026-01-01", "ms") + 3_600_000 * hours,
             "air": (10 + 5 * np.sin(2 * np.pi * hours / 24) + rng.normal(0, 0.5, 4000)).round(1),
-            "rain": (is_raining * rng.exponential(2, 4000)).round(1),
+            "gauge": (is_astir * rng.exponential(2, 4000)).round(1),
         }
     )
+
+
+def test_a_shower_is_no_fault_of_a_rain_gauge(rng):
+    is_raining = np.repeat(rng.random(500) < 0.06, 8)
+    table = gauge_log(rng, is_raining)
     findings = Detector(time="time").fit(table).explain(table)
     assert findings["flagged"].sum() < 0.1 * is_raining.sum()
 
@@ -60,11 +65,5 @@ def test_a_short_bias_is_told_at_its_own_size_and_length(rng):
 
 def test_one_long_burst_of_a_resting_sensor_is_a_fault(rng):
     hours = np.arange(4000)
-    table = pl.DataFrame(
-        {
-            "time": np.datetime64("2026-01-01", "ms") + 3_600_000 * hours,
-            "air": (10 + 5 * np.sin(2 * np.pi * hours / 24) + rng.normal(0, 0.5, 4000)).round(1),
-            "leak": (((hours >= 3000) & (hours < 3200)) * rng.exponential(2, 4000)).round(1),
-        }
-    )
+    table = gauge_log(rng, (hours >= 3000) & (hours < 3200))
     assert (Detector().fit(table).predict(table)[3000:3200] < 0).mean() > 0.7

@@ -38,7 +38,8 @@ _SHORT_YEAR = r"^\d\d?-(?:\d\d?|[A-Z]+)-(\d\d)$"
 _ISO_END = r"(?:\.[0-9]+)?(?:Z|[-+][0-9]{2}:?[0-9]{2})?"
 _ISO_CLOCK = f"(?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9]{_ISO_END})?"
 _ISO = f"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?:[ T]{_ISO_CLOCK})?"
-_ISO_LENGTH = len("2026-01-31 23:59:59")
+_ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%dT%H:%M", 19: "%Y-%m-%dT%H:%M:%S"}  # by length
+_ISO_LENGTH = max(_ISO_FORMATS)  # up to any fraction or zone
 _DAYS_1900_TO_1970 = 25_569  # as spreadsheets count them
 
 
@@ -139,8 +140,7 @@ def _read_iso(text: pl.Series) -> pl.Series | None:
         with suppress(ValueError):
             return pl.Series([dt.datetime.fromisoformat(first).replace(tzinfo=dt.UTC).timestamp()])
     cell, end = pl.first(), pl.first().str.slice(_ISO_LENGTH)
-    clock = ["%H", "%M", "%S"][: len(first[10:_ISO_LENGTH]) // 3]
-    form = "%Y-%m-%d" + first[10:11] + ":".join(clock)
+    form = _ISO_FORMATS[min(len(first), _ISO_LENGTH)].replace("T", first[10:11])
     moment = cell.str.head(_ISO_LENGTH).str.to_datetime(form, time_unit="ms", strict=False)
     moment = moment.dt.epoch("s").cast(pl.Float64)
     if text.str.len_bytes().gt(_ISO_LENGTH).any():

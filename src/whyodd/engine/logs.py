@@ -90,8 +90,8 @@ def _worth_following(values: np.ndarray) -> np.ndarray:
     """
     moves = np.nanmax(np.abs(np.diff(values)), 1, initial=0) > 0
     is_astir = values > np.fmin.reduce(values, 1, keepdims=True)
-    bursts = (is_astir.mean(1) > SELDOM) & (is_astir.mean(1) < HABIT)
-    bursts &= (block_means(is_astir, 2 * FOLDS) > 0).mean(1) > 0.5  # one long burst is a fault
+    share, tenths = is_astir.mean(1), (block_means(is_astir, 10) > 0).sum(1)
+    bursts = (share > SELDOM) & (share < HABIT) & (tenths > 5)  # one long burst is a fault
     return moves & ~bursts & (np.isnan(values).mean(1) < 0.5)
 
 
