@@ -3,23 +3,22 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from functools import reduce
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Check
-from whyodd.checks.repeats import HABIT_NOTE, Repeats
 from whyodd.checks.sensors import Sensors
 from whyodd.columns import Cells, Schema
 from whyodd.columns.cells import Context
 from whyodd.columns.history import History
 from whyodd.context.drift import with_strays_judged
-from whyodd.context.repeats import Repeated, Signature, find_repeated, row_keys
 from whyodd.context.usual import Usual
 from whyodd.engine.following import follow
 from whyodd.engine.matching import Changes, match
+from whyodd.engine.surroundings import Surroundings
 from whyodd.engine.tables import Rows, Slice, Table
 from whyodd.errors import WhyoddError
 from whyodd.findings import Findings, describe_shift
@@ -155,21 +154,9 @@ class Model:
         found = reduce(Assessment.joined, parts)
         return found.take(np.searchsorted(found.cells.context.rows, rows))
 
-    def surroundings(self, table: Rows) -> "Surroundings":
+    def surroundings(self, table: Rows) -> Surroundings:
         """What the rows of a table need from one another. This takes a pass over it."""
-        check = next((check for check in self.checks if isinstance(check, Repeats)), None)
-        if check is None:
-            return Surroundings([])
-        parts = table.total(partial(_row_keys, check.signatures))
-        found: list[Repeated] = []
-        for number in range(len(check.signatures)):
-            repeated = find_repeated(np.concatenate([keys[number] for keys in parts]))
-            if check.is_habit(repeated, len(table)):
-                if not found:
-                    log.warning(HABIT_NOTE.format(100 * len(repeated.rows) / len(table)))
-                repeated = Repeated(*(rows[:0] for rows in repeated))
-            found.append(repeated)
-        return Surroundings(found)
+        return Surroundings.of(self.schema, self.checks, table)
 
     def findings(
         self, assessment: Assessment, *, all_rows: bool = False, keep_columns: bool = False
@@ -193,20 +180,6 @@ class Model:
             return None
         own = flagged_cells.filter(pl.col("kind") != SIMILAR)  # verdicts are no shift
         return describe_shift(own, rows, max(self.flagged_share, self.false_alarms))
-
-
-class Surroundings(NamedTuple):
-    """Gives any slice of one table its `Context`."""
-
-    repeated: list[Repeated]  # for each signature
-
-    def __call__(self, part: Slice) -> Context:
-        earlier = [own.earlier_than(part.rows) for own in self.repeated]
-        return Context(part.rows, np.array(earlier, int).reshape(len(earlier), len(part.rows)))
-
-
-def _row_keys(signatures: tuple[Signature, ...], part: Slice) -> list[np.ndarray]:
-    return [row_keys(part.frame, signatures)]
 
 
 def threshold_of(false_alarms: float) -> float:
