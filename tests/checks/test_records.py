@@ -39,8 +39,10 @@ def test_typos_in_a_few_percent_of_every_column(scan, payments, rng):
     for name, rows in spoilt.items():
         table[name][rows] = [word[:4] + "x" + word[5:] for word in table[name][rows]]
     assert len(scan(table)) > 900
-    mended = scan.detector.mend(scan.table)
-    assert all(mended[f"c{n}"].to_list() == np.roll(towns, n).tolist() for n in range(12))
+    cells = scan.detector.explain_cells(scan.table).filter(kind="typo")
+    assert len(cells) > 1100
+    for row, name, meant in cells.select("row", "column", "suggested").rows():
+        assert meant == np.roll(towns, int(name[1:]))[row]
 
 
 @pytest.mark.parametrize(

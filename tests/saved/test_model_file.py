@@ -130,6 +130,6 @@ def test_a_damaged_file_is_refused(saved, damage):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    saved.write_bytes(saved.read_bytes().replace(b'"whyodd":"2"', b'"whyodd":"9"'))
+    saved.write_bytes(saved.read_bytes().replace(b'"whyodd":"3"', b'"whyodd":"9"'))
     with pytest.raises(whyodd.FileError, match=r"format 9.*Upgrade"):
         whyodd.load(saved)

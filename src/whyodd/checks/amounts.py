@@ -15,7 +15,7 @@ from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_cha
 from whyodd.checks.margins import sample_of
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Kind
-from whyodd.columns.keys import look_up
+from whyodd.columns.hashing import WHOLE, bits_for, look_up, shortened
 from whyodd.context.tallies import Tallies
 from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
@@ -45,18 +45,25 @@ class Groups(NamedTuple):
     high: np.ndarray
     within: np.ndarray
     rows: np.ndarray
+    bits: int = WHOLE  # that the keys were shortened to
+
+    def places(self, cells: Cells) -> np.ndarray:
+        """Of each row's key among these, or -1."""
+        return look_up(self.keys, cells.keys(self.pair.key), self.bits)
 
     def deviations(self, cells: Cells) -> np.ndarray:
         if not cells.has(self.pair.key):
             return np.full(len(cells), np.nan, np.float32)
-        places = look_up(self.keys, cells.keys(self.pair.key))
+        places = self.places(cells)
         offsets = _logs(cells, self.pair.column) - self.centres[places]
         return np.where(places >= 0, offsets / self.spreads[places], np.nan).astype(np.float32)
 
     def with_one_size(self) -> "Groups":
         """A group with several sizes of amount has no usual one."""
         most = np.maximum((self.rows / 5).clip(1, 2), self.rows * HABIT)
-        return Groups(self.pair, *(array[self.rows - self.within <= most] for array in self[1:]))
+        is_kept = self.rows - self.within <= most
+        arrays = {name: getattr(self, name)[is_kept] for name in self._fields[1:-1]}
+        return self._replace(**arrays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +104,7 @@ class Amounts(Check):
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         by_column = {own.pair.column: own for own in self.groups}
-        groups = {
-            c: look_up(own.keys, cells.keys(own.pair.key))
-            for c, own in by_column.items()
-            if cells.has(own.pair.key)
-        }
+        groups = {c: own.places(cells) for c, own in by_column.items() if cells.has(own.pair.key)}
         found: list[Expectation | None] = []
         for column, row in places.tolist():
             own, group, scale = by_column[column], groups[column][row], usual.columns[column]
@@ -192,7 +195,9 @@ def _groups(pair: Pair, tally: pl.DataFrame) -> Groups:
             size.first(),
         )
     )
-    return Groups(pair, *(series.to_numpy() for series in groups.sort("key")))
+    keys, centres, spreads, low, high, within, sizes = map(pl.Series.to_numpy, groups.sort("key"))
+    bits = bits_for(len(keys))
+    return Groups(pair, shortened(keys, bits), centres, spreads, low, high, within, sizes, bits)
 
 
 def _rounded(size: float, way: np.ufunc) -> float:

@@ -1,9 +1,9 @@
 """What a check is: it is fitted to cells, gives evidence on them, and says what it expected."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -84,6 +84,16 @@ class Check(ABC):
     def fit(cls, training: Training) -> Self | None:
         """None if the table gives it nothing to check."""
         raise NotImplementedError(f"{cls.__name__} needs settings, so its detector fits it")
+
+    def gather(self, cells: Cells) -> Mapping[Any, Any]:
+        """What it needs to know of the whole table at hand, from one slice of `Cells.unread`.
+
+        The values are added up, key by key, over all slices. `totals` then gives the sums.
+        """
+        return {}
+
+    def totals(self, cells: Cells) -> Mapping[Any, Any]:
+        return cells.context.totals.get(type(self), {})
 
     @abstractmethod
     def assess(self, cells: Cells) -> Evidence: ...

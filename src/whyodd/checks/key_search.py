@@ -7,11 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from whyodd.checks.key_rules import Dependency, Pair, expectations
+from whyodd.checks.key_rules import Dependency, Pair, Witnesses, expectations
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
 from whyodd.columns.categories import FEW_LEVELS
+from whyodd.columns.hashing import WHOLE, bits_for, shortened
 from whyodd.context.tallies import Tallies
 from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
 
@@ -37,7 +38,9 @@ class _Tried(NamedTuple):
     @classmethod
     def of(cls, rule: Dependency, cells: Cells) -> Self:
         groups = rule.broken(cells)
-        some = expectations(rule, cells, groups, np.flatnonzero(groups >= 0)[:100])
+        rows = np.flatnonzero(groups >= 0)[:100]
+        witnesses = Witnesses.of(rule, cells) if len(rows) else None
+        some = expectations(rule, witnesses, cells, groups, rows)
         return cls(rule, groups >= 0, sum(own.kind == "typo" for own in some) / max(len(some), 1))
 
 
@@ -98,15 +101,7 @@ def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> _Tried |
     if covered < 10 * COMMON_ROWS or steady.is_empty():
         return None
 
-    common = tally.group_by("value").agg(rows.sum()).filter(rows >= COMMON_ROWS)
-    values = common.filter(pl.col("value").is_in(steady["usual"].implode()))["value"].to_numpy()
-    names = {} if pair.only_filled else training.names(pair.column, values)
-    named = np.array(sorted(names), np.uint64)
-    arrays = (steady[name].to_numpy() for name in ("key", "usual", "agreeing", "rows"))
-    keys, usual, agreeing, sizes = arrays
-    rule = Dependency(
-        pair, keys, usual, agreeing, sizes, named, tuple(map(names.__getitem__, named.tolist()))
-    )
+    rule = _rule(training, pair, steady)
     tried = _Tried.of(rule, training.cells)
     before = tried.is_broken.sum()
     if exempt := _exempt(rule, tried.is_broken, training):
@@ -125,6 +120,26 @@ def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> _Tried |
     if unexplained > (0 if training.trusted else most * covered):
         return None
     return tried._replace(rule=tried.rule._replace(nats=counted_nats(unexplained, covered)))
+
+
+def _rule(training: Training, pair: Pair, groups: pl.DataFrame) -> Dependency:
+    """From each steady group's `key`, `usual` value, `agreeing` rows and `rows`."""
+    keys, usual, agreeing, rows = (
+        groups[name].to_numpy() for name in ("key", "usual", "agreeing", "rows")
+    )
+    key_bits = bits_for(len(keys))
+    value_bits = WHOLE if pair.only_filled else bits_for(len(np.unique(usual)))
+    rule = Dependency(pair, shortened(keys, key_bits), shortened(usual, value_bits), agreeing, rows)
+    rule = rule._replace(key_bits=key_bits, value_bits=value_bits)
+    # What follows from a person, such as a salary, is as private as the person's name.
+    key, column = (training.schema.judged[place] for place in pair[:2])
+    if pair.only_filled or key.is_private or key.is_number or column.is_private:
+        return rule
+    values = groups.group_by("usual").agg(pl.col("agreeing").sum())
+    common = values.filter(pl.col("agreeing") >= COMMON_ROWS)["usual"].to_numpy()
+    names = dict(sorted(training.names(pair.column, common).items()))
+    named = shortened(np.array(list(names), np.uint64), value_bits)
+    return rule._replace(named=named, names=tuple(names.values()))
 
 
 def _within_budget(tried: list[_Tried]) -> tuple[Dependency, ...]:

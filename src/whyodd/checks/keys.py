@@ -1,6 +1,6 @@
 """A column that follows from a key, as a vendor's town does, and the rows that break the rule.
 
-Keys are kept as hashes.
+Keys and values are kept as short hashes. A reason spells a value as the table at hand does.
 """
 
 from dataclasses import dataclass
@@ -9,12 +9,11 @@ from typing import Self
 import numpy as np
 
 from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, broken_rule
-from whyodd.checks.key_rules import Dependency, expectations
+from whyodd.checks.key_rules import Dependency, Pair, Witnesses, expectations
 from whyodd.checks.key_search import find_rules
 from whyodd.checks.training import Training
 from whyodd.columns import Cells
 from whyodd.columns.categories import FEW_LEVELS
-from whyodd.columns.keys import look_up
 from whyodd.context.usual import Usual
 
 
@@ -30,6 +29,10 @@ class Keys(Check):
                 training.settled.update([(key, column), (column, key)])  # too many for a network
         return cls(rules) if rules else None
 
+    def gather(self, cells: Cells) -> dict[Pair, Witnesses]:
+        found = {rule.pair: Witnesses.of(rule, cells) for rule in self.rules}
+        return {pair: witnesses for pair, witnesses in found.items() if witnesses}
+
     def assess(self, cells: Cells) -> Evidence:
         nats, broken, kept = np.zeros((3, len(cells.columns), len(cells)), np.float32)
         breaks = [rule.broken(cells) >= 0 for rule in self.rules]
@@ -37,8 +40,8 @@ class Keys(Check):
             key, column, only_filled = rule.pair
             nats[column] = np.maximum(nats[column], rule.nats * own)
             broken[[key, column]] += own
-            if not only_filled and cells.has(key) and cells.has(column):
-                kept[column] += ~own & (look_up(rule.keys, cells.keys(key)) >= 0)
+            if not only_filled:
+                kept[column] += ~own & (rule.groups(cells) >= 0)
         # A wrong cell breaks every rule that it is part of. Where other rules vouch for a value
         # and none for its key, it is the key that is wrong.
         accused, worst = np.zeros(nats.shape, bool), nats.max(0)
@@ -50,14 +53,17 @@ class Keys(Check):
         return Evidence(blame, broken_rule(nats).signals, conflict=worst / 2)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
-        best: dict[tuple[int, int], tuple[tuple[bool, int], Expectation]] = {}
+        best: dict[tuple[int, int], tuple[tuple[bool, bool, int], Expectation]] = {}
         broken = [rule.broken(cells) for rule in self.rules]
         for rule, groups in zip(self.rules, broken, strict=True):
             rows = places[(places[:, 0] == rule.pair.column) & (groups[places[:, 1]] >= 0), 1]
-            for row, answer in zip(
-                rows.tolist(), expectations(rule, cells, groups, rows), strict=True
-            ):
-                merit = answer.suggested is not None, int(rule.agreeing[groups[row]])
+            found = expectations(rule, self.totals(cells).get(rule.pair), cells, groups, rows)
+            for row, answer in zip(rows.tolist(), found, strict=True):
+                merit = (
+                    answer.is_sure,
+                    answer.suggested is not None,
+                    int(rule.agreeing[groups[row]]),
+                )
                 if (place := (rule.pair.column, row)) not in best or merit > best[place][0]:
                     best[place] = merit, answer
         answers = {place: answer for place, (_, answer) in best.items()}

@@ -54,6 +54,10 @@ class Repeats(Check):
         columns = tuple(places[training.schema.id or signature[0]] for signature in kept)
         return cls(tuple(kept), columns, tuple(kept.values()), most) if kept else None
 
+    def gather(self, cells: Cells) -> dict[Signature, list[np.ndarray]]:
+        keys = row_keys(cells.text, self.signatures)
+        return {signature: [row] for signature, row in zip(self.signatures, keys, strict=True)}
+
     def is_habit(self, repeated: Repeated, rows: int) -> bool:
         """In the table at hand. A sample shows only few of a long table's repeats."""
         return len(repeated.rows) > max(self.most * rows, 10 * COMMON_ROWS)

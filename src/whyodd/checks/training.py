@@ -120,6 +120,17 @@ class Training:
         wanted = np.isin(found, keys)
         return dict(zip(found[wanted].tolist(), as_text(cells.filter(wanted)), strict=True))
 
+    def level_names(self, column: int) -> list[str]:
+        """A category's levels in the clear. Those of a private one must not be kept."""
+        category = self.columns[column]
+        if not category.is_private:
+            return list(category.levels)
+        cells = self.spellings(category.name).sort("rows", "cell")["cell"]
+        codes, states = np.empty(len(cells)), np.zeros(len(cells), np.uint8)
+        category.read(cells, codes, states)
+        names = dict(zip(codes.tolist(), as_text(cells), strict=True))
+        return [names.get(code, "") for code in range(len(category.levels))]
+
     def is_segment(self, column: int, rows: np.ndarray) -> bool:
         """Whether a related column accounts for the far values that `rows`, a mask, have here."""
         for other in self.values[self.links.related(column)]:

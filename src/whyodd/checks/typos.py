@@ -1,5 +1,6 @@
 """A rare level that is a slip for a common one: mistyped, cut short, or in the wrong column."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -11,10 +12,22 @@ from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column
-from whyodd.columns.keys import folded, look_up, text_keys
-from whyodd.columns.misspellings import Speller
+from whyodd.columns.categories import CategoryColumn
+from whyodd.columns.hashing import SPARE_BITS, WHOLE, bits_for, look_up, shortened, text_keys
+from whyodd.columns.keys import folded, keys_of
+from whyodd.columns.misspellings import Speller, is_respelling
+from whyodd.columns.spelling import level_key
+from whyodd.context.spellings import Spellings
 from whyodd.context.usual import Usual
 from whyodd.thresholds import COMMON_ROWS, HABIT
+
+
+class Companion(NamedTuple):
+    """A column that follows from a category, as a country's code does from its name."""
+
+    column: int
+    usual: np.ndarray  # the hash of its value for each proper level; 0 where that has none
+    bits: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +35,64 @@ class Vocabulary:
     """One category's proper levels."""
 
     column: int
-    levels: tuple[str, ...]
+    levels: tuple[str, ...]  # as the column has them, so hashes if it is private
     counts: tuple[int, ...]
-    others: np.ndarray  # sorted keys of levels that are near those, and too frequent to be slips
+    others: np.ndarray  # sorted hashes of levels that are near those, and too frequent to be slips
     nats: float
+    bits: int = WHOLE  # the length of those hashes
+    companions: tuple[Companion, ...] = ()
+
+    @cached_property
+    def lexicon(self) -> "Lexicon":
+        return Lexicon(self.levels)
+
+    def meant(self, lexicon: "Lexicon", cells: Cells, rows: np.ndarray) -> pl.DataFrame:
+        """Each `row` among these whose `word` is a slip, with the `level` most likely meant."""
+        words = folded(cells.typed(self.column).gather(rows))
+        slips = lexicon.speller.corrections(words.drop_nulls().unique())
+        slips = slips.filter(look_up(self.others, text_keys(slips["word"]), self.bits) < 0)
+        slips = pl.DataFrame({"row": rows, "word": words}).join(slips, "word")
+        slips = slips.filter(~self._are_set_apart(cells, *slips.select("row", "level")))
+        return slips.sort("level").unique("row", keep="first")
+
+    def _are_set_apart(self, cells: Cells, rows: pl.Series, levels: pl.Series) -> np.ndarray:
+        """Iceland is no slip for Ireland where its code is IS, and not IE."""
+        agreeing, differing = np.zeros((2, len(rows)))
+        for column, usual, bits in self.companions:
+            if len(rows) and cells.has(column):
+                typed = cells.typed(column).gather(rows)
+                values = shortened(keys_of(cells.columns[column], typed), bits)
+                wanted = usual[levels.to_numpy()]
+                agreeing += (wanted != 0) & (values == wanted)
+                differing += (wanted != 0) & (values != 0) & (values != wanted)
+        return 3 * differing > agreeing  # a row with one slip may have another
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    """The names of a vocabulary's levels; None for one that the table at hand does not show."""
+
+    names: Sequence[str | None]
 
     @cached_property
     def speller(self) -> Speller:
-        return Speller(folded(pl.Series(self.levels, dtype=pl.String)))
+        return Speller(folded(pl.Series(self.names, dtype=pl.String)))
 
-    def meant(self, cells: pl.Series) -> pl.DataFrame:
-        """The `word` and the `level` of each slip among folded `cells`. The likeliest first."""
-        slips = self.speller.corrections(cells.drop_nulls().unique())
-        return slips.filter(look_up(self.others, text_keys(slips["word"])) < 0)
+
+@dataclass(frozen=True, eq=False)
+class NamesAtHand:
+    """A private vocabulary's levels, as the table at hand spells them. Slices add up."""
+
+    levels: tuple[str, ...]
+    spellings: Spellings
+
+    def __add__(self, other: Self) -> "NamesAtHand":
+        return NamesAtHand(self.levels, self.spellings + other.spellings)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        names = self.spellings.names
+        return Lexicon([names.get(int(level[1:], 16)) for level in self.levels])
 
 
 class Stray(NamedTuple):
@@ -56,11 +114,25 @@ class Typos(Check):
         levels = {
             place: _levels(training, column)
             for place, column in enumerate(training.columns)
-            if column.levels and any(len(level) > 3 for level in column.levels)
+            if isinstance(column, CategoryColumn) and column.levels and not column.is_address
         }
+        levels = {p: own for p, own in levels.items() if (own["word"].str.len_chars() > 3).any()}
         found = (_vocabulary(training, place, own) for place, own in levels.items())
-        vocabularies, strays = tuple(filter(None, found)), _strays(training, levels)
+        public = {p: own for p, own in levels.items() if not training.columns[p].is_private}
+        vocabularies, strays = tuple(filter(None, found)), _strays(training, levels, public)
         return cls(vocabularies, strays) if vocabularies or strays else None
+
+    def gather(self, cells: Cells) -> dict[int, NamesAtHand]:
+        found = {}
+        for vocabulary in self.vocabularies:
+            column = cells.columns[place := vocabulary.column]
+            if isinstance(column, CategoryColumn) and column.is_private and cells.has(place):
+                keys = cells.keys(place)
+                is_known = np.isin(shortened(keys, column.hash_bits), column.level_hashes)
+                hashes = keys[is_known] >> np.uint64(WHOLE - column.hash_bits)
+                spellings = Spellings.of(hashes, cells.typed(place).filter(is_known))
+                found[place] = NamesAtHand(vocabulary.levels, spellings)
+        return found
 
     def assess(self, cells: Cells) -> Evidence:
         nats = np.zeros_like(cells.values)
@@ -68,9 +140,8 @@ class Typos(Check):
             # Levels are in order of frequency, so only those past the proper ones can be slips.
             rows = np.flatnonzero(cells.values[own.column] >= self._first_doubtful(own, cells))
             if len(rows):
-                words = folded(cells.typed(own.column).gather(rows))
-                is_slip = words.is_in(own.meant(words)["word"].implode()).fill_null(False)
-                nats[own.column, rows[is_slip.to_numpy()]] = own.nats
+                slips = own.meant(self._lexicon(own, cells), cells, rows)
+                nats[own.column, slips["row"].to_numpy()] = own.nats
         for stray in self.strays:
             rows = np.flatnonzero(
                 cells.values[stray.column] >= len(cells.columns[stray.column].levels)
@@ -81,36 +152,39 @@ class Typos(Check):
         return broken_rule(nats)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
-        found: list[Expectation | None] = [None] * len(places)
-        for column in np.unique(places[:, 0]).tolist():
-            asked = np.flatnonzero(places[:, 0] == column)
-            words = folded(cells.typed(column).gather(places[asked, 1]))
-            for stray in (stray for stray in self.strays if stray.column == column):
-                statement = f"it is a value of {usual.columns[stray.source].name}"
-                for place in asked[look_up(stray.keys, text_keys(words)) >= 0]:
-                    found[place] = Expectation(
-                        words="another value", kind="misplaced", grounds=f"as {statement}"
+        found: dict[tuple[int, int], Expectation] = {}
+        for stray in self.strays:
+            if len(rows := places[places[:, 0] == stray.column, 1]):
+                keys = text_keys(folded(cells.typed(stray.column).gather(rows)))
+                grounds = f"as it is a value of {usual.columns[stray.source].name}"
+                answer = Expectation(words="another value", kind="misplaced", grounds=grounds)
+                for row in rows[look_up(stray.keys, keys) >= 0].tolist():
+                    found[stray.column, row] = answer
+        for vocabulary in self.vocabularies:
+            if len(rows := places[places[:, 0] == vocabulary.column, 1]):
+                column, lexicon = cells.columns[vocabulary.column], self._lexicon(vocabulary, cells)
+                for row, word, level in vocabulary.meant(lexicon, cells, rows).rows():
+                    name = str(lexicon.names[level])
+                    found[vocabulary.column, row] = Expectation(
+                        words=name,
+                        kind="typo",
+                        suggested=name,
+                        is_sure=is_respelling(column, word, level_key(name)),
+                        grounds=f"as in {vocabulary.counts[level]:,} rows",
                     )
-            for own in (own for own in self.vocabularies if own.column == column):
-                meant = dict(
-                    own.meant(words).group_by("word", maintain_order=True).agg("level").rows()
-                )
-                for place, word in zip(asked, words, strict=True):
-                    found[place] = _expectation(own, meant[word]) if word in meant else found[place]
-        return found
+        return [found.get((column, row)) for column, row in places.tolist()]
+
+    def _lexicon(self, vocabulary: Vocabulary, cells: Cells) -> Lexicon:
+        if not cells.columns[vocabulary.column].is_private:
+            return vocabulary.lexicon
+        at_hand = self.totals(cells).get(vocabulary.column)
+        return at_hand.lexicon if at_hand else Lexicon([])
 
     @staticmethod
     def _first_doubtful(own: Vocabulary, cells: Cells) -> int:
         named = cells.columns[own.column].levels
         pairs = enumerate(zip(named, own.levels, strict=False))
         return next((code for code, (level, proper) in pairs if level != proper), len(own.levels))
-
-
-def _expectation(own: Vocabulary, levels: list[int]) -> Expectation:
-    level, rows = own.levels[levels[0]], own.counts[levels[0]]
-    is_sure = len(levels) == 1 or rows > 20 * own.counts[levels[1]]
-    grounds = f"as in {rows:,} rows"
-    return Expectation(words=level, kind="typo", suggested=level, is_sure=is_sure, grounds=grounds)
 
 
 def _levels(training: Training, column: Column) -> pl.DataFrame:
@@ -124,7 +198,7 @@ def _levels(training: Training, column: Column) -> pl.DataFrame:
 def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabulary | None:
     """None if this column's levels are near one another by nature, as short codes are."""
     column, rows = training.columns[place], training.census.rows
-    named, counts = folded(pl.Series(column.levels)), np.array(column.counts[:-1])
+    named, counts = folded(pl.Series(training.level_names(place))), np.array(column.counts[:-1])
     near = Speller(named).corrections(levels["word"], of_known=True).join(levels, "word")
     near = near.with_columns(ratio=pl.Series(counts[near["level"].to_numpy()]) / pl.col("rows"))
     # A level that many rows have must be far rarer than its neighbour to be a slip. And people
@@ -153,12 +227,38 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
         place,
         tuple(np.array(column.levels, object)[proper]),
         tuple(counts[proper].tolist()),
-        np.sort(others["key"].to_numpy()),
+        np.sort(shortened(others["key"].to_numpy(), bits := bits_for(len(others)))),
         counted_nats(int(slips["rows"].sum()), rows),
+        bits,
+        _companions(training, place, proper),
     )
 
 
-def _strays(training: Training, levels: dict[int, pl.DataFrame]) -> tuple[Stray, ...]:
+def _companions(training: Training, place: int, proper: np.ndarray) -> tuple[Companion, ...]:
+    """The columns in which nearly all rows of a level agree, though those of two levels do not."""
+    levels = np.nan_to_num(training.cells.values[place], nan=len(proper)).astype(int)
+    rows = np.flatnonzero(np.append(proper, False)[levels])
+    rows = rows[np.argsort(levels[rows], kind="stable")]
+    is_pair, found = np.diff(levels[rows]) == 0, []
+    for column in training.key_columns:
+        codes = training.codes(column)[rows]
+        differ = np.mean(np.diff(codes)[is_pair] != 0) if is_pair.any() else 1
+        by_chance = 1 - np.sum((np.bincount(codes) / max(len(rows), 1)) ** 2)
+        if column != place and differ < by_chance / 4:
+            tally = pl.DataFrame(
+                {"level": levels[rows], "value": training.cells.keys(column)[rows]}
+            )
+            tally = tally.group_by("level", "value").len()
+            tally = tally.filter(pl.col("len") >= (1 - HABIT) * pl.col("len").sum().over("level"))
+            usual, bits = np.zeros(len(proper), np.uint64), SPARE_BITS
+            usual[tally["level"].to_numpy()] = shortened(tally["value"].to_numpy(), bits)
+            found.append(Companion(column, usual[proper], bits))
+    return tuple(found)
+
+
+def _strays(
+    training: Training, levels: dict[int, pl.DataFrame], sources: Collection[int]
+) -> tuple[Stray, ...]:
     """For pairs of columns that are of different things: they share no common level."""
     is_word = pl.col("word").str.contains(r"\p{L}{3}")
     is_common = pl.col("rows") >= COMMON_ROWS
@@ -171,6 +271,7 @@ def _strays(training: Training, levels: dict[int, pl.DataFrame]) -> tuple[Stray,
             one_offs = own.filter(~is_common).height - len(shared)
             if (
                 len(keys)
+                and source in sources
                 and shared.sum() < COMMON_ROWS * (not training.trusted) + 0.5
                 and one_offs <= len(own) / 2
             ):

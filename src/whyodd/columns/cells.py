@@ -1,7 +1,8 @@
 """A table as the checks see it: the text, a number and a state for each cell."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ class Context(NamedTuple):
     rows: np.ndarray  # (rows,): their positions in it
     earlier: np.ndarray  # (signatures, rows): the row that each repeats, or -1
     history: History | None = None  # in a log
+    totals: Mapping[type, Any] = {}  # of the whole table, by the kind of check
 
     @classmethod
     def alone(cls, rows: int) -> "Context":
@@ -27,12 +29,12 @@ class Context(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> "Context":
         history = self.history and self.history.take(rows)
-        return Context(self.rows[rows], self.earlier[:, rows], history)
+        return Context(self.rows[rows], self.earlier[:, rows], history, self.totals)
 
     def joined(self, other: "Context") -> "Context":
         history = self.history and other.history and History.join([self.history, other.history])
         earlier = np.hstack([self.earlier, other.earlier])
-        return Context(np.append(self.rows, other.rows), earlier, history)
+        return Context(np.append(self.rows, other.rows), earlier, history, self.totals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,12 @@ class Cells:
     states: np.ndarray  # (used columns, rows) uint8 of State
     context: Context
     _keys: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def unread(cls, columns: tuple[Column, ...], text: pl.DataFrame) -> "Cells":
+        """With their text and their keys, but with no values: those take time."""
+        none = np.empty((0, len(text)), np.float32)
+        return cls(columns, text, none, none.astype(np.uint8), Context.alone(len(text)))
 
     def __len__(self) -> int:
         return self.values.shape[1]

@@ -53,6 +53,11 @@ class Column:
         return self.is_number or self.is_category or self.kind is Kind.CONSTANT
 
     @property
+    def is_private(self) -> bool:
+        """Whether its cells may stand for people or accounts, so that a model must name none."""
+        return self.kind in (Kind.ID, Kind.TEXT)
+
+    @property
     def is_whole(self) -> bool:
         """Whether its readings go in steps of 1."""
         return math.isclose(self.step * self.unit, 1)

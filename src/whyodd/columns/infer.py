@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from whyodd.columns.addresses import holds_addresses
 from whyodd.columns.calendars import DAY, are_compact_times, seconds
-from whyodd.columns.categories import count_levels, fit_category
+from whyodd.columns.categories import count_levels, fit_addresses, fit_category
 from whyodd.columns.column import Column, Kind
 from whyodd.columns.conventions import Conventions
 from whyodd.columns.identifiers import (
+    has_codes_with_letters,
     has_leading_zeros,
     is_date_name,
     is_id_name,
@@ -75,6 +77,8 @@ def infer_column(
     cells = narrowed(series) if series.dtype == pl.String else series
     if role in ("numeric", "date"):
         return _forced_quantity(cells, role, missing, conventions)
+    if holds_addresses(cells):
+        return fit_addresses(name, count_levels(series, missing), missing)
     if role is None and not declared_category:
         for candidate in _candidates(cells, missing, conventions):
             if column := _quantity(candidate, cells, conventions):
@@ -168,7 +172,10 @@ def _quantity(column: Quantity, series: pl.Series, conventions: Conventions) -> 
     ordered = np.sort(usable)
     if isinstance(settled, NumberColumn):
         is_bare = not (settled.style.prefix or settled.style.suffix or settled.style.grouped)
-        if is_bare and numbers_are_labels(column.name, usable, ordered):
+        if is_bare and (
+            numbers_are_labels(column.name, usable, ordered)
+            or has_codes_with_letters(series, states == State.UNREADABLE, ordered)
+        ):
             return None
         if states.max() <= State.MISSING:
             return as_constant(settled.fitted(ordered), ordered)

@@ -74,6 +74,16 @@ def level_key(value: object) -> str:
     return key
 
 
+def level_words(cells: list) -> pl.Series:
+    """`level_key` of each cell. Plain text, as most is, needs no call of it."""
+    words = pl.Series(
+        [cell if type(cell) is str else spell(cell) for cell in cells], dtype=pl.String
+    )
+    odd = (~words.str.contains(r"^[!-~]+( [!-~]+)*$") | words.str.contains(r"[.:]\d*0$")).arg_true()
+    keys = [level_key(word) for word in words.gather(odd)]
+    return words.str.to_lowercase().scatter(odd, keys) if keys else words.str.to_lowercase()
+
+
 def level_keys(values: Iterable[object]) -> tuple[str, ...]:
     """The distinct keys of `values`, sorted."""
     return tuple(sorted({level_key(value) for value in values}))

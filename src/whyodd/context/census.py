@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns import Cells, Column, Kind, Schema, State
-from whyodd.columns.categories import CategoryColumn, fit_category, merge_spellings
+from whyodd.columns.categories import CategoryColumn, fit_addresses, fit_category, merge_spellings
 from whyodd.columns.keys import folded
 from whyodd.columns.spelling import cell_list, spell
 from whyodd.context.drift import stray_keys
@@ -75,7 +75,9 @@ class Census:
                 pairs = zip(map(spell, cell_list(counts["cell"])), counts["rows"], strict=True)
                 ranked = sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
                 levels = merge_spellings(ranked, column.missing)
-                return fit_category(column.name, levels, column.missing)
+                is_address = isinstance(column, CategoryColumn) and column.is_address
+                fit = fit_addresses if is_address else fit_category
+                return fit(column.name, levels, column.missing)
             if column.kind is Kind.CONSTANT and changes[column.name]:
                 return replace(column, kind=Kind.NUMBER)
             return column

@@ -15,6 +15,7 @@ from whyodd.checks.check import Check
 from whyodd.checks.rules import Rules
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Schema
+from whyodd.columns.privacy import with_private_levels_hidden
 from whyodd.context.census import Census
 from whyodd.context.drift import find_growth, with_strays_judged
 from whyodd.context.tallies import Tallies
@@ -122,6 +123,8 @@ def _counted(table: Rows, schema: Schema, sample: Cells) -> tuple[Schema, Census
         sample = sample if schema == sampled else schema.parse(sample.text)
     else:
         census = Census.of(schema, sample)
+    schema = with_private_levels_hidden(schema, sample)
+    sample = replace(sample, columns=schema.judged)
     return schema, census, with_strays_judged(schema, sample, census.strays)
 
 

@@ -8,6 +8,7 @@ from whyodd.checks.repeats import Repeats
 from whyodd.columns.cells import Context
 from whyodd.context.repeats import row_keys
 from whyodd.engine.model import Model
+from whyodd.engine.surroundings import Gathered
 from whyodd.engine.tables import Slice, Table, like
 from whyodd.series.fleet import Fleet
 
@@ -30,7 +31,9 @@ class Monitor:
         part, cells = Slice(frame, self._rows + np.arange(len(frame))), model.parse(frame)
         history = self._fleet.follow(self._sensors.log.read(cells))
         self._rows += len(frame)
-        assessment = model.judge(cells, Context(part.rows, self._earlier(part), history))
+        others = [check for check in model.checks if not isinstance(check, Repeats)]
+        totals = Gathered.of(model.schema, others, part).by_check
+        assessment = model.judge(cells, Context(part.rows, self._earlier(part), history, totals))
         findings = model.findings(assessment, all_rows=all_rows, keep_columns=keep_columns)
         return like(rows, findings.renumbered(part.rows).table, same_rows=True)
 

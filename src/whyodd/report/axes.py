@@ -5,6 +5,7 @@ higher values, one for blanks and one for text, so a single far value cannot squ
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -37,8 +38,10 @@ class Axis:
     least_size: int = 1
 
     @classmethod
-    def of(cls, column: Column, crowd: np.ndarray, marked: np.ndarray) -> Self:
-        """`crowd` and `marked` come from `readings`."""
+    def of(
+        cls, column: Column, crowd: np.ndarray, marked: np.ndarray, typed: Sequence[str] = ()
+    ) -> Self:
+        """`crowd` and `marked` come from `readings`. A private column needs `typed` cells too."""
         both = np.concatenate([crowd, marked])
         ordered, is_log, breaks = isinstance(column, Quantity), False, []
         if ordered:
@@ -48,7 +51,7 @@ class Axis:
             ends = (-FAR, -FAR / 2), (len(edges) - 2 + FAR, len(edges) - 2 + FAR / 2)
             breaks = [gap for far, gap in ends if (places == far).any()]
         else:
-            places, ticks = _on_levels(column, both, marked)
+            places, ticks = _on_levels(column, both, marked, typed)
         for name, own in ("blank", np.isnan(both)), (f"not a {column.kind}", both == UNREADABLE):
             if own[len(crowd) :].any():
                 last = np.floor(np.nanmax(places, initial=-2) + 0.5) + (5 if ordered else 1)
@@ -84,15 +87,23 @@ def readings(column: Column, series: pl.Series) -> np.ndarray:
 
 
 def _on_levels(
-    column: Column, codes: np.ndarray, marked: np.ndarray
+    column: Column, codes: np.ndarray, marked: np.ndarray, typed: Sequence[str]
 ) -> tuple[np.ndarray, dict[float, str]]:
-    """The marked rows' levels and the most frequent ones have a bin each; the rest share one."""
-    named = range(len(column.levels))
-    wanted = dict.fromkeys([*(int(code) for code in marked if code < len(named)), *named])
+    """The marked rows' levels and the most frequent ones have a bin each; the rest share one.
+
+    Of a private column, only the marked rows' levels are shown, as those rows have `typed` them.
+    """
+    levels = len(column.levels)
+    names = dict(zip(marked.tolist(), typed, strict=False))
+    others = () if column.is_private else range(levels)
+    wanted = dict.fromkeys([*(int(code) for code in marked if code < levels), *others])
     shown = sorted(list(wanted)[:MOST_LEVELS])
     places = np.where(np.isin(codes, shown), np.searchsorted(shown, codes), len(shown))
     places = np.where(np.isnan(codes), np.nan, places)
-    ticks = {float(place): column.format(code) for place, code in enumerate(shown)}
+    ticks = {
+        float(place): names[code] if column.is_private else column.format(code)
+        for place, code in enumerate(shown)
+    }
     return places, ticks | ({len(shown): "other"} if (places == len(shown)).any() else {})
 
 

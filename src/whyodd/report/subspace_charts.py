@@ -98,8 +98,9 @@ class Crowd:
         return self._readings[name]
 
     def _axis(self, name: str, rows: list[int]) -> Axis:
-        crowd, marked = self.readings(self._columns[name])
-        return Axis.of(self._columns[name], crowd, marked[rows])
+        column = self._columns[name]
+        crowd, marked = self.readings(column)
+        return Axis.of(column, crowd, marked[rows], column.show(self._marked[name][rows]))
 
 
 def strip(x: Axis, rows: np.ndarray, hints: list[str]) -> Chart:

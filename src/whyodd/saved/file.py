@@ -25,7 +25,9 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         return {"$array": name}
 
     text = json.dumps(format.write(model), default=set_aside, separators=(",", ":"))
-    metadata = {"whyodd": str(format.VERSION), "description": text, "sha256": _digest(text, arrays)}
+    metadata = {"whyodd": str(format.VERSION), "sha256": _digest(text, arrays)}
+    # A header may not pass 100 MB, so the document is stored as an array of bytes.
+    arrays["description"] = np.frombuffer(text.encode(), np.uint8)
     with atomic_path(path) as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays, metadata))
 
@@ -60,7 +62,9 @@ def _read(path: Path) -> tuple[int, str, Arrays]:
         raise _damaged(path) from error
     if version > format.VERSION:
         raise _newer(path, f"model format {version}, and this whyodd reads up to {format.VERSION}")
-    text = metadata.get("description", "")
+    text = metadata.get("description", "")  # where formats 1 and 2 kept it
+    if "description" in arrays:
+        text = arrays.pop("description").tobytes().decode(errors="replace")
     if metadata.get("sha256") != _digest(text, arrays):
         raise _damaged(path)
     return version, text, arrays

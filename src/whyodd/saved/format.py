@@ -1,4 +1,4 @@
-"""Format 2: the name under which each part of a model, and each of its fields, is stored.
+"""Format 3: the name under which each part of a model, and each of its fields, is stored.
 
 The names in `PARTS` never change. If a field is renamed in the code, its entry here becomes
 `stored=field`. A new field needs a default, which files from before it then get.
@@ -13,7 +13,7 @@ from whyodd.columns import Column, Kind
 from whyodd.errors import WhyoddError
 from whyodd.saved.parts import PARTS
 
-VERSION = 2
+VERSION = 3
 
 _NAMES = {kind: name for name, (kind, _) in PARTS.items()}
 

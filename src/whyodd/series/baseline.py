@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from whyodd.columns.hashing import WHOLE, bits_for, look_up, shortened
 from whyodd.series.blocks import mean_of_known, ridge, zeroed
 from whyodd.series.readings import Readings, Steps
 
@@ -53,6 +54,7 @@ class Baseline(NamedTuple):
     machines: np.ndarray  # (machines,) sorted hashes
     levels: np.ndarray  # (sensors, machines)
     weights: np.ndarray  # (sensors, terms); see `_terms`
+    bits: int = WHOLE  # that the hashes were shortened to, since a "machine" may be a patient
 
     @classmethod
     def fit(cls, steps: Steps, habits: Habits) -> tuple[Self, np.ndarray]:
@@ -74,12 +76,13 @@ class Baseline(NamedTuple):
         # Machines differ in how long they spent in each mode.
         rest = centred - weights @ terms
         left = np.hstack([mean_of_known(rest[:, rows]) for rows in runs])
-        return cls(machines, levels + left, weights), best - left[:, places]
+        bits = bits_for(len(machines))
+        return cls(shortened(machines, bits), levels + left, weights, bits), best - left[:, places]
 
     def level(self, machine: np.integer) -> np.ndarray | None:
         """(sensors, 1), or None for a machine that the fit never saw."""
-        place = min(int(np.searchsorted(self.machines, machine)), len(self.machines) - 1)
-        return self.levels[:, [place]] if self.machines[place] == machine else None
+        [place] = look_up(self.machines, np.array([machine], np.uint64), self.bits)
+        return self.levels[:, [place]] if place >= 0 else None
 
     def cycle(self, readings: Readings) -> np.ndarray:
         """What the mode and the time add to a machine's level. NaN if a time is needed."""

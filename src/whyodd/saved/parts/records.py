@@ -9,7 +9,7 @@ from whyodd.checks.published import LocalOutliers, Reconstruction
 from whyodd.checks.repeats import Repeats
 from whyodd.checks.sensors import Sensors
 from whyodd.checks.silences import Silences
-from whyodd.checks.typos import Stray, Typos, Vocabulary
+from whyodd.checks.typos import Companion, Stray, Typos, Vocabulary
 from whyodd.columns import Column, Schema
 from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.encoding import Encoding
@@ -37,7 +37,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "number": (NumberColumn, f"{_QUANTITY} style decimals codes"),
     "date": (DateColumn, f"{_QUANTITY} day_first counted first_year tick"),
     "time": (TimeColumn, f"{_QUANTITY} tick day_start compact"),
-    "category": (CategoryColumn, f"{_COLUMN} size closed rare"),
+    "category": (CategoryColumn, f"{_COLUMN} size closed rare is_address hash_bits"),
     "style": (NumberStyle, "decimal prefix suffix grouped places strict duration"),
     "reconstruction": (Reconstruction, "method encoding weights activation bounded"),
     "local_outliers": (LocalOutliers, "weights"),
@@ -47,12 +47,14 @@ PARTS: dict[str, tuple[type, str]] = {
     "formats": (Formats, "formats blank"),
     "amounts": (Amounts, "groups curves"),
     "key_pair": (key_rules.Pair, "key column only_filled"),
-    "dependency": (key_rules.Dependency, "pair keys usual agreeing rows named names nats exempt"),
-    "vocabulary": (Vocabulary, "column levels counts others nats"),
+    "dependency": (key_rules.Dependency, "pair keys usual agreeing rows named names nats exempt "
+                                         "key_bits value_bits"),
+    "vocabulary": (Vocabulary, "column levels counts others nats bits companions"),
+    "companion": (Companion, "column usual bits"),
     "stray": (Stray, "column source keys nats"),
     "format": (Format, "column shapes common any_length share nats"),
     "amount_pair": (amounts.Pair, "key column spread overall centre"),
-    "amount_groups": (amounts.Groups, "pair keys centres spreads low high within rows"),
+    "amount_groups": (amounts.Groups, "pair keys centres spreads low high within rows bits"),
     "encoding": (Encoding, "column level shared offset span importance"),
     "gaps": (Gaps, "log pace"),
     "silences": (Silences, "log longest"),
@@ -61,7 +63,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "watch": (Watch, "pace habits baseline views gauges alarm"),
     "pace": (Pace, "usual longest"),
     "habits": (Habits, "wanders counts usual_wait"),
-    "baseline": (Baseline, "machines levels weights"),
+    "baseline": (Baseline, "machines levels weights bits"),
     "views": (Views, "units forecast"),
     "gauges": (Gauges, "lengths spreads autoencoders"),
     "spread": (Spread, "centre variance freedom whitening"),
