@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import whyodd
+from whyodd.columns.fingerprints import row_codes
 
 REVIEW = "review january.csv --model model --verdicts "
 
@@ -51,10 +52,53 @@ def test_the_loop_through_the_workbook(run, bills):
     said = run(REVIEW + "review.xlsx").stdout
     assert "8 verdicts: 0 problems and 8 fine. New: 8." in said
     assert "8 -> 0  weight" in said
+    assert "0 -> 8  quieted by verdicts" in said
     assert kinds_found() == [0, 8, 2]
 
     refused = run("review february.csv --model model --verdicts review.xlsx", 2).stderr
     assert "is not the row that this verdict was given on" in refused
+
+
+def test_a_verdict_on_a_pattern_in_the_workbook_and_taking_it_back(run):
+    run("score january.csv --model model --out review.xlsx")
+    book = openpyxl.load_workbook("review.xlsx")
+    [choices] = book["Patterns"].data_validations.dataValidation
+    line = next(row for row in rows_of(book["Patterns"]) if "total" in row["pattern"].value)
+    assert line["verdict"].coordinate in choices.sqref
+    line["verdict"].value = "fine"
+    book.save("review.xlsx")
+
+    refused = run("review february.csv --model model --verdicts review.xlsx", 2).stderr
+    assert "sheet Patterns, line 2" in refused
+    assert "Fine as a whole pattern: 'units, price, total'." in run(REVIEW + "review.xlsx").stdout
+    assert kinds_found() == [8, 0, 2]
+    said = run("score february.csv --model model --report report.html").stdout
+    assert "Verdicts have quieted 8 findings." in said
+    assert "Verdicts have quieted 8 findings." in Path("report.html").read_text()
+
+    line["verdict"].value = "problem"
+    book.save("review.xlsx")
+    assert "Replaced: 1." in run(REVIEW + "review.xlsx").stdout
+    assert kinds_found() == [8, 8, 2]
+
+
+@pytest.mark.parametrize("option", ["--out", "--cells"])
+def test_findings_with_a_verdict_added_are_about_their_rows(run, bills, option):
+    pl.concat([bills(), bills()[0]]).write_csv("january.csv")
+    run(f"score january.csv --model model {option} found.csv")
+    found = pl.read_csv("found.csv").filter(pl.col("row").is_in([10, 20, 600]))
+    found.with_columns(verdict=pl.lit("fine")).write_csv("found.csv")
+    for _ in range(2):  # the second time, the model no longer gives these reasons
+        assert (
+            "The model has 3 verdicts: 0 problems and 3 fine." in run(REVIEW + "found.csv").stdout
+        )
+    assert kinds_found()[1:] == [8, 2]
+
+
+def test_a_code_of_release_0_2_is_accepted(run, auditor, bills):
+    code = row_codes(auditor.schema_, bills(), printed=True)[20]
+    Path("verdicts.csv").write_text(f"row,row_code,verdict\n20,{code},fine\n")
+    assert "1 verdict" in run(REVIEW + "verdicts.csv").stdout
 
 
 def test_cells_keep_their_type_and_text_never_runs(run, bills):
@@ -101,6 +145,8 @@ def test_verdicts_as_people_type_them(run, text):
         ("bill_id,verdict\nB2-0020,fine\n", "no row with that id"),
         ("row,bill_id,verdict\n20,B2-0020,fine\n", "is not the row"),
         ("row,reason,verdict\n20,weight is 1.5; expected 3,fine\n", "is not the row"),
+        ("row,reason,verdict\n20,the row repeats row 3,fine\n", "is not the row"),
+        ("pattern,verdict\nheight,fine\n", "pattern 'height', which january.csv does not have"),
         ("row,verdict\n20,maybe\n", "line 2: 'maybe' is no verdict"),
         ("row,verdict\n20,\n", "no verdict yet"),
         ("row,verdict\n,fine\n", "names no row"),
@@ -117,7 +163,7 @@ def test_a_doubtful_file_is_refused_and_the_model_is_left_alone(run, text, messa
 
 def test_verdicts_add_up_and_outlast_a_refit(run):
     Path("first.csv").write_text("row,verdict\n20,fine\n40,fine\n10,problem\n")
-    Path("second.csv").write_text("row,verdict\n10,fine\n30,fine\n")
+    Path("second.csv").write_text('row,pattern,verdict\n10,,fine\n,"units, price, total",fine\n')
     run("fit january.csv --ignore kind --model model --verdicts first.csv")
     assert kinds_found() == [0, 8, 2]
     assert "New: 1. Replaced: 1." in run(REVIEW + "second.csv").stdout

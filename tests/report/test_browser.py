@@ -130,6 +130,7 @@ def test_marks_by_key_and_mouse_survive_a_reload_and_are_downloaded(visit, repor
     expected = {listed[0]: "problem"} | dict.fromkeys(heavy, "fine") | {20: "problem"}
     verdicts = pl.read_csv(downloaded(page, "verdicts"))
     assert dict(verdicts.select("row", "verdict").rows()) == expected
+    assert verdicts["pattern"].is_null().all()  # one of its rows was a problem after all
 
     page.fill("#search", "row 20")
     findings = pl.read_csv(downloaded(page, "findings"))
@@ -150,12 +151,14 @@ def test_the_loop_from_a_scan_to_a_quieter_month(visit, auditor, bills, tmp_path
     page = visit()
     page.click(".pattern:has-text('weight')")
     page.keyboard.press("Shift+F")
-    page.click(".kind:has-text('total') [data-mark=problem]")
+    page.click(".kind:has-text('total') [data-mark=fine]")
+    page.click(".kind:has-text('days') [data-mark=problem]")
+    assert page.inner_text("#marked") == "18 of 18 marked, and 3 whole patterns"
     shutil.copy(downloaded(page, "verdicts"), "verdicts.csv")
     run("review january.csv --model model --verdicts verdicts.csv")
     run("score february.csv --model model --out later.csv --keep-columns")
     found = pl.read_csv("later.csv", infer_schema_length=None).filter("flagged")["kind"].to_list()
-    assert [found.count(kind) for kind in ("heavy", "surcharge", "typo")] == [0, 8, 2]
+    assert [found.count(kind) for kind in ("heavy", "surcharge", "typo")] == [0, 0, 2]
 
 
 def test_search_finds_what_people_type(visit, report, bills):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from whyodd.columns.hints import listed
 from whyodd.engine.model import Model
 from whyodd.engine.review import review
 from whyodd.engine.survey import Survey
@@ -20,10 +21,10 @@ MOST_PATTERNS = 12
 
 def reviewed(model: Model, table: Table, paths: Sequence[Path]) -> Model:
     """Each path is a verdicts file on `table`, or a model whose verdicts are taken over."""
-    table, verdicts = model.match(table), dict[int, bool]()
+    table, verdicts = model.match(table), dict[int | str, bool]()
     for path in paths:
         if not is_model(path):
-            verdicts |= verdicts_on(model.schema, table, path)
+            verdicts |= verdicts_on(model, table, path)
         elif model.feedback:
             raise FileError(f"The verdicts of two models cannot be joined. Leave out {path}.")
         else:
@@ -35,23 +36,30 @@ def reviewed(model: Model, table: Table, paths: Sequence[Path]) -> Model:
 
 def tally(before: Model | None, after: Model) -> str:
     """How many verdicts a model has, and how many of them are news."""
-    old, new = (
-        {own.fingerprint: own.is_problem for own in model.feedback.verdicts}
-        if model and model.feedback
-        else {}
-        for model in (before, after)
-    )
+    old, new = _answers(before), _answers(after)
     problems = sum(new.values())
     said = f"The model has {counted(len(new), 'verdict')}: "
     said += f"{counted(problems, 'problem')} and {len(new) - problems:,} fine."
     if before:
-        replaced = sum(new[key] != own for key, own in old.items())
+        replaced = sum(new[subject] != is_problem for subject, is_problem in old.items())
         said += f" New: {len(new) - len(old):,}." + f" Replaced: {replaced:,}." * bool(replaced)
+    patterns = after.feedback.patterns if after.feedback else ()
+    if fine := [repr(pattern.name) for pattern in patterns if pattern.cases]:
+        said += f" Fine as a whole pattern: {listed(fine, 'and')}."
     return said
 
 
+def _answers(model: Model | None) -> dict[int | str, bool]:
+    """Whether each verdict says "problem", by its place among those on rows or by its pattern."""
+    if model is None or model.feedback is None:
+        return {}
+    on_rows = enumerate(verdict.is_problem for verdict in model.feedback.verdicts)
+    on_patterns = ((pattern.name, pattern.is_problem) for pattern in model.feedback.patterns)
+    return dict([*on_rows, *on_patterns])
+
+
 def changes(before: Survey, after: Survey) -> list[tuple[str, str]]:
-    """The flagged rows before and after: in all, and of each pattern that changed."""
+    """The flagged rows before and after: in all, of each pattern that changed, and quieted."""
     old, new = (
         Counter({name: len(rows) for name, rows in survey.patterns.rows()})
         for survey in (before, after)
@@ -59,7 +67,9 @@ def changes(before: Survey, after: Survey) -> list[tuple[str, str]]:
     names = [name for name in old | new if old[name] != new[name]]
     names.sort(key=lambda name: -abs(old[name] - new[name]))
     lines = [(f"{old[name]:,} -> {new[name]:,}", name) for name in names[:MOST_PATTERNS]]
-    return [(f"{before.flagged:,} -> {after.flagged:,}", "in all"), *lines]
+    in_all = f"{before.flagged:,} -> {after.flagged:,}", "in all"
+    quieted = f"{before.quieted:,} -> {after.quieted:,}", "quieted by verdicts, and not flagged"
+    return [in_all, *lines, quieted]
 
 
 def is_model(path: Path) -> bool:

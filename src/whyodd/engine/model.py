@@ -128,7 +128,24 @@ class Model:
             return self.feedback.adjusted(self.schema, self.usual, found, self.threshold)
 
     def stream(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
-        """Assess each slice of a table once, and give what `then` makes of it."""
+        """Assess each slice of a table once, and give what `then` makes of it.
+
+        At the end, a note says how many findings the verdicts have quieted.
+        """
+        quieted = 0
+        for result, count in self.stream_silently(
+            table, lambda found, part: (then(found, part), found.quieted)
+        ):
+            quieted += count
+            yield result
+        self.note_quieted(quieted)
+
+    def note_quieted(self, rows: int) -> None:
+        if self.feedback:
+            log.log(logging.WARNING if rows else logging.INFO, describe_quieted(rows))
+
+    def stream_silently(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
+        """`stream` without the note, for a caller that shows no findings or counts for itself."""
         context_of = self.surroundings(table)
 
         def of_slice(part: Slice, cells: Cells, history: History | None = None) -> T:
@@ -144,7 +161,7 @@ class Model:
     def assess_rows(self, table: Table, rows: np.ndarray) -> Assessment:
         """Of some `rows` of a table, in that order, as a pass through all of it would see them."""
         if self.sensors:
-            parts = self.stream(
+            parts = self.stream_silently(
                 table, lambda found, part: found.take(np.flatnonzero(np.isin(part.rows, rows)))
             )
         else:
@@ -180,6 +197,10 @@ class Model:
             return None
         own = flagged_cells.filter(pl.col("kind") != SIMILAR)  # verdicts are no shift
         return describe_shift(own, rows, max(self.flagged_share, self.false_alarms))
+
+
+def describe_quieted(rows: int) -> str:
+    return f"Verdicts have quieted {rows:,} finding{'s' * (rows != 1)}."
 
 
 def threshold_of(false_alarms: float) -> float:

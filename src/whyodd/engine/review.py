@@ -1,4 +1,4 @@
-"""From a model and verdicts on some rows of a table to a model that has learned from them."""
+"""From a model and verdicts on a table's rows and patterns to a model that has learned them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.engine.model import Model
+from whyodd.engine.pattern_rows import cases_in, find_patterns
 from whyodd.engine.tables import Slice, Table, tickets
 from whyodd.errors import WhyoddError
 from whyodd.findings.episodes import Episodes, Flagged
@@ -18,26 +19,39 @@ from whyodd.verdicts.feedback import Feedback
 SAMPLE_ROWS, EPISODE_ROWS = 600, 200
 
 
-def review(model: Model, table: Table, verdicts: Mapping[int, bool]) -> Model:
-    """`table` is matched, and has been gone through once if it is a file."""
-    given = _checked(verdicts, len(table))
-    if not given:
+def review(model: Model, table: Table, verdicts: Mapping[Any, bool]) -> Model:
+    """`verdicts` are by a row's position or a pattern's name.
+
+    `table` is matched, and has been gone through once if it is a file.
+    """
+    on_rows, on_patterns = _checked(verdicts, len(table))
+    if not (on_rows or on_patterns):
         return model
-    checks_alone, sample = replace(model, feedback=None), np.empty(0, int)
-    if model.feedback is None:
-        sample = np.flatnonzero(tickets(0, 0, len(table)) < SAMPLE_ROWS / len(table))
-    subjects = _episodes(checks_alone, table, given) if model.sensors else {}
-    subjects = {row: subjects.get(row, np.array([row])) for row in given}
-    found = checks_alone.assess_rows(table, np.concatenate([sample, *subjects.values()]))
-    feedback = model.feedback or Feedback.start(model.usual, found.take(np.arange(len(sample))))
-    feedback = feedback.learned(
-        model.schema,
-        model.usual,
-        found.take(np.arange(len(sample), len(found.scores))),
-        np.array([len(rows) for rows in subjects.values()]),
-        np.array(list(given.values())),
-    )
-    return replace(model, feedback=feedback)
+    patterns = find_patterns(model, table, on_patterns)
+    for name, is_problem in on_patterns.items():
+        if is_problem:  # then so are its rows, but for those that have a verdict of their own
+            on_rows = dict.fromkeys(patterns[name], True) | on_rows
+
+    checks_alone = replace(model, feedback=None)
+    feedback = model.feedback or _start(checks_alone, table)
+    if on_rows:
+        episodes = _episodes(checks_alone, table, on_rows) if model.sensors else {}
+        subjects = [episodes.get(row, np.array([row])) for row in on_rows]
+        feedback = feedback.learned(
+            model.schema,
+            model.usual,
+            checks_alone.assess_rows(table, np.concatenate(subjects)),
+            np.array([len(rows) for rows in subjects]),
+            np.array(list(on_rows.values())),
+        )
+    fine = [name for name, is_problem in on_patterns.items() if not is_problem]
+    seen = cases_in(checks_alone, table, {name: patterns[name] for name in fine})
+    return replace(model, feedback=feedback.with_patterns(on_patterns, seen))
+
+
+def _start(model: Model, table: Table) -> Feedback:
+    sample = np.flatnonzero(tickets(0, 0, len(table)) < SAMPLE_ROWS / len(table))
+    return Feedback.start(model.usual, model.assess_rows(table, sample))
 
 
 def _episodes(model: Model, table: Table, rows: Iterable[int]) -> dict[int, np.ndarray]:
@@ -65,21 +79,29 @@ def _episodes(model: Model, table: Table, rows: Iterable[int]) -> dict[int, np.n
     return found
 
 
-def _checked(verdicts: Any, rows: int) -> dict[int, bool]:
+def _checked(verdicts: Any, rows: int) -> tuple[dict[int, bool], dict[str, bool]]:
+    """Those on rows, and those on patterns."""
     if not hasattr(verdicts, "items"):
         raise WhyoddError(
-            f"verdicts cannot be a {type(verdicts).__name__}. Give a dict from a row's position "
-            "to True (a problem) or False (fine)."
+            f"verdicts cannot be a {type(verdicts).__name__}. Give a dict from a row's position, "
+            "or a pattern's name, to True (a problem) or False (fine)."
         )
-    for row, verdict in verdicts.items():
-        if not isinstance(row, Integral) or isinstance(row, bool) or not 0 <= int(row) < rows:
-            raise WhyoddError(
-                f"There is a verdict on row {row!r}, which the table does not have. "
-                f"Give positions from 0 to {rows - 1}."
-            )
+    on_rows, on_patterns = {}, {}
+    for subject, verdict in verdicts.items():
         if not isinstance(verdict, Integral | np.bool_) or verdict not in (0, 1):
+            what = f"the pattern {subject!r}" if isinstance(subject, str) else f"row {subject}"
             raise WhyoddError(
-                f"The verdict on row {row} cannot be {verdict!r}. "
+                f"The verdict on {what} cannot be {verdict!r}. "
                 "Give True for a problem, or False for fine."
             )
-    return {int(row): bool(verdict) for row, verdict in verdicts.items()}
+        is_position = isinstance(subject, Integral) and not isinstance(subject, bool)
+        if isinstance(subject, str):
+            on_patterns[str(subject)] = bool(verdict)
+        elif is_position and 0 <= int(subject) < rows:
+            on_rows[int(subject)] = bool(verdict)
+        else:
+            raise WhyoddError(
+                f"There is a verdict on row {subject!r}, which the table does not have. "
+                f"Give positions from 0 to {rows - 1}."
+            )
+    return on_rows, on_patterns

@@ -41,6 +41,7 @@ class Survey:
     grouped: int  # the flagged rows that `patterns` covers: all, unless there are very many
     shift: str | None
     episodes: Episodes | None  # of a log
+    quieted: int  # the rows that would be flagged, but for the model's verdicts
 
     @cached_property
     def flags(self) -> np.ndarray:
@@ -120,14 +121,16 @@ def survey_table(
         )
         oddest = Shortlist.of(assessment, part, found, most)
         flagged = model.flagged(assessment) if episodes else None
-        return _Examined(assessment.scores, labels, found, oddest, flagged)
+        return _Examined(assessment.scores, labels, found, oddest, flagged, assessment.quieted)
 
     scores, labels, oddest, rows = [], list[pl.Series](), None, 0
-    for part in track(model.stream(table, examine), "Scoring", len(table) or None):
+    quieted = 0
+    for part in track(model.stream_silently(table, examine), "Scoring", len(table) or None):
         scores.append(part.scores)
         labels += [] if part.labels is None else [part.labels]
         oddest = oddest.joined(part.oddest, most) if oddest else part.oddest
         rows += len(part.scores)
+        quieted += part.quieted
         if episodes and part.flagged:
             episodes.add(part.flagged)
         if part.findings:
@@ -152,6 +155,7 @@ def survey_table(
         grouper.grouped,
         grouper.shift,
         episodes,
+        quieted,
     )
 
 
@@ -163,6 +167,7 @@ class _Examined(NamedTuple):
     findings: Findings | None
     oddest: Shortlist
     flagged: Flagged | None
+    quieted: int
 
     @property
     def steps(self) -> int:

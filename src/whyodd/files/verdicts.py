@@ -1,14 +1,17 @@
 """A verdicts file: the report's download, a filled-in workbook, or a list typed by hand."""
 
 import os
+from contextlib import suppress
 
 import polars as pl
 
 from whyodd.errors import FileError
 from whyodd.files.reading import open_table
-from whyodd.files.source import Batch, join
+from whyodd.files.source import Batch, Source, join
 
-SHEET, VERDICT = "Findings", "verdict"
+SHEET, PATTERNS_SHEET = "Findings", "Patterns"
+VERDICT, PATTERN = "verdict", "pattern"
+EXAMPLE_ROW = "example_row"  # with its code, it ties a pattern's line to the table
 _PROBLEM = """problem, problems, p, bad, wrong, error, issue, fraud, outlier, anomaly, invalid,
     real, real problem, not ok, not fine, nok, true positive, tp, true, t, yes, y, 1"""
 _FINE = """fine, f, ok, okay, good, normal, valid, legit, legitimate, expected, no problem,
@@ -20,12 +23,30 @@ SPELLINGS = {
 }
 
 
-def read_verdict_file(path: str | os.PathLike[str]) -> Batch:
-    """The lines that have a verdict, which is True for a problem. Names are in lower case."""
+def read_verdict_file(path: str | os.PathLike[str]) -> dict[str, Batch]:
+    """The lines that have a verdict, which is True for a problem. Names are in lower case.
+
+    They are listed under what an error should call their file or sheet.
+    """
     try:
-        source = open_table(path, sheet=SHEET, header=True)
+        sources = {f"{path}": open_table(path, sheet=SHEET, header=True)}
     except FileError:  # it is not our workbook
-        source = open_table(path, header=True)
+        sources = {f"{path}": open_table(path, header=True)}
+    with suppress(FileError):
+        patterns = open_table(path, sheet=PATTERNS_SHEET, header=True)
+        sources[f"{path}, sheet {PATTERNS_SHEET}"] = patterns
+    # The Patterns sheet of release 0.2.0 has no column for verdicts.
+    parts = {where: _verdicts(where, source) for where, source in sources.items()}
+    found = {where: part for where, part in parts.items() if part is not None}
+    if not found:
+        raise FileError(f"{path} has no column {VERDICT!r}. Add one, with problem or fine.")
+    if not any(len(part.frame) for part in found.values()):
+        raise FileError(f"{path} has no verdict yet. Write problem or fine under {VERDICT!r}.")
+    return {where: part for where, part in found.items() if len(part.frame)}
+
+
+def _verdicts(where: str, source: Source) -> Batch | None:
+    """None if there is no column for them."""
     whole = join(list(source.batches()))
     # Of two names that differ only in case, the first counts.
     columns = {name_key(series.name): series for series in reversed(whole.frame.get_columns())}
@@ -33,7 +54,7 @@ def read_verdict_file(path: str | os.PathLike[str]) -> Batch:
         columns = {"row": columns["first_row"]} | columns
         columns.pop("reason", None)  # which tells of many rows
     if VERDICT not in columns:
-        raise FileError(f"{path} has no column {VERDICT!r}. Add one, with problem or fine.")
+        return None
     lines = (
         pl.int_range(1, len(whole.frame) + 1, eager=True) if whole.lines is None else whole.lines
     )
@@ -43,11 +64,10 @@ def read_verdict_file(path: str | os.PathLike[str]) -> Batch:
     columns[VERDICT] = words.replace_strict(SPELLINGS, default=None, return_dtype=pl.Boolean)
     if len(unknown := (columns[VERDICT].is_null() & (words != "")).arg_true()):
         raise FileError(
-            f"{path}, line {lines[unknown[0]]}: {typed[unknown[0]]!r} is no verdict. "
+            f"{where}, line {lines[unknown[0]]}: {typed[unknown[0]]!r} is no verdict. "
             "Write problem or fine, or leave it empty."
         )
-    if not (given := columns[VERDICT].is_not_null()).any():
-        raise FileError(f"{path} has no verdict yet. Write problem or fine under {VERDICT!r}.")
+    given = columns[VERDICT].is_not_null()
     return Batch(pl.DataFrame(columns).filter(given), pl.Series(lines).filter(given).to_numpy())
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,14 @@ import polars as pl
 from whyodd.columns import Column, Kind
 from whyodd.columns.calendars import read_dates
 from whyodd.columns.categories import CategoryColumn
-from whyodd.columns.fingerprints import row_codes
+from whyodd.columns.fingerprints import CODE, row_codes
 from whyodd.columns.moments import DateColumn
 from whyodd.engine.survey import REPORT_ROWS, Survey
+from whyodd.files.verdicts import PATTERN, VERDICT, name_key
 from whyodd.files.writing import csv_lines
 from whyodd.findings.tables import output_names
+
+MOST_PATTERNS = 100
 
 
 class Detail(NamedTuple):
@@ -50,23 +53,38 @@ class Listing:
         ]
         return [[column[row] for column in columns] for row in range(len(self.table))]
 
-    def downloads(self) -> dict[str, list[str]]:
-        """The lines of each CSV file, header first. The page adds the verdict to each."""
+    def downloads(self) -> dict[str, dict[str, Any]]:
+        """Each CSV file's header, and its line for each row and pattern. The page adds verdicts."""
         schema, text = self.survey.model.schema, self.survey.listed.cells.text.head(REPORT_ROWS)
-        names, codes = output_names(text.columns), row_codes(schema, text)
+        titles, codes = output_names(text.columns), row_codes(schema, text)
+        ids = [name for name in titles if name == schema.id]
+        names = {
+            name: f"input_{title}" if name_key(title) in (PATTERN, VERDICT, CODE) else title
+            for name, title in titles.items()
+        }
         context = [cells.alias(names[cells.name]) for _, cells in self._context_cells()]
-        findings = self.table.with_columns(*context, codes, pl.col("score").round(2))
-        key = ["row", *([names[schema.id]] if schema.id in names else []), codes.name]
-        return {"findings": csv_lines(findings), "verdicts": csv_lines(findings.select(key))}
+        findings = self.table.rename({titles[name]: names[name] for name in ids})
+        findings = findings.with_columns(*context, codes, pl.col("score").round(2))
+        key = ["row", *(names[name] for name in ids), CODE]
+        patterns = self.survey.patterns.head(MOST_PATTERNS).select(PATTERN)
+        return {"findings": _lines(findings, patterns), "verdicts": _lines(findings[key], patterns)}
 
     def storage_key(self) -> str:
         """Under which a browser keeps the marks: it is the same only for the same rows."""
-        lines = "\n".join([self.survey.table.name, *sorted(self.downloads()["verdicts"])])
+        # The marks go by a pattern's number, so those must be in the same order too.
+        file = self.downloads()["verdicts"]
+        lines = "\n".join([self.survey.table.name, *sorted(file["rows"]), *file["patterns"]])
         return f"whyodd-{hashlib.sha256(lines.encode(errors='replace')).hexdigest()[:16]}"
 
     def _context_cells(self) -> list[tuple[Column, pl.Series]]:
         text = self.survey.listed.cells.text.head(REPORT_ROWS)
         return [(column, text[column.name]) for column in self.context]
+
+
+def _lines(rows: pl.DataFrame, patterns: pl.DataFrame) -> dict[str, Any]:
+    """A pattern's line has nothing but its name."""
+    header, *lines = csv_lines(pl.concat([rows, patterns], how="diagonal"))
+    return {"header": header, "rows": lines[: len(rows)], "patterns": lines[len(rows) :]}
 
 
 def _moments(column: Column, cells: pl.Series) -> list[float | None]:

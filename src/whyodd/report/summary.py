@@ -13,12 +13,12 @@ from whyodd.findings import Findings
 from whyodd.report import score_charts, wording
 from whyodd.report.error_charts import Errors
 from whyodd.report.formula_charts import formula_view
-from whyodd.report.listing import Listing
+from whyodd.report.listing import MOST_PATTERNS, Listing
 from whyodd.report.pool import Pool
 from whyodd.report.subspace_charts import Crowd
 from whyodd.report.timeline import summarise_log
 
-MOST_PATTERNS, MOST_SUBSPACES, MOST_COLUMNS = 100, 3, 2000
+MOST_SUBSPACES, MOST_COLUMNS = 3, 2000
 CHART_BYTES = 3_000_000  # Plotly itself takes nearly half of the report's 10 MB
 
 
@@ -34,7 +34,8 @@ def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
     return {
         "name": survey.table.name,
         "method": METHODS[model.method],
-        "verdict": wording.verdict(survey),
+        "verdict": wording.flagged(survey),
+        "quieted": wording.quieted(survey),
         "chance": wording.chance(survey),
         "flagged": survey.flagged,
         "threshold": f"{model.threshold:.3g}",

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from whyodd.engine.model import describe_quieted
 from whyodd.engine.survey import Survey
 
 COMPARISON_TITLES = ("Method", "ROC AUC", "Average precision", "Seconds")
@@ -20,6 +21,16 @@ def score(value: float) -> str:
 
 
 def verdict(survey: Survey) -> str:
+    """How many rows are flagged, and how many more would be without the model's verdicts."""
+    return f"{flagged(survey)} {quieted(survey)}".rstrip()
+
+
+def quieted(survey: Survey) -> str:
+    """Empty for a model that has no verdicts."""
+    return describe_quieted(survey.quieted) if survey.model.feedback else ""
+
+
+def flagged(survey: Survey) -> str:
     rows = counted(len(survey.scores), "row")
     if not survey.flagged:
         return f"No row is flagged, of {rows}."

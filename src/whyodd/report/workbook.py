@@ -4,7 +4,7 @@ import datetime as dt
 import io
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from whyodd.columns.numbers import NumberColumn
 from whyodd.columns.numerals import CURRENCIES
 from whyodd.columns.spelling import cell_list, spell
 from whyodd.files import atomic_path
-from whyodd.files.verdicts import SHEET, VERDICT, name_key
+from whyodd.files.verdicts import EXAMPLE_ROW, PATTERNS_SHEET, SHEET, VERDICT, name_key
 from whyodd.findings.tables import RESERVED, output_names
 
 MOST_ROWS = 100_000
@@ -56,23 +56,28 @@ class Workbook:
     def add_cells(self, cells: pl.DataFrame) -> None:
         self.cells.append(cells.filter(pl.col("row").is_in(self.rows["row"].implode())))
 
-    def write(self, path: Path, names: list[str]) -> None:
-        """`names` are the table's columns, as the model knows them."""
+    def write(self, path: Path, names: list[str], summary: Sequence[str] = ()) -> None:
+        """`names` are the table's columns, as the model knows them. `summary` gets a sheet."""
         if self.flagged > MOST_ROWS:
             log.warning(f"{path} has the {MOST_ROWS:,} oddest rows. A .csv file would have all.")
         own = self.rows.select(
             self.rows[new].alias(old) for old, new in output_names(names).items()
         )
-        places = self.rows.select("row", "score", "reason").with_row_index("place")
+        codes = row_codes(self.schema, own)
+        places = self.rows.select("row", "score", "reason", codes).with_row_index("place")
         cells = pl.concat(self.cells).join(places, "row", maintain_order="right_left")
         with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-            self._findings(book, own, cells)
-            _add_sheet(book, "Patterns", _patterns(self.schema, own, cells))
+            self._findings(book, own.columns, codes, cells)
+            _add_sheet(book, PATTERNS_SHEET, _patterns(self.schema, own, cells))
+            if summary:
+                _add_sheet(book, "Summary", pl.DataFrame({"summary": summary}))
         with atomic_path(path) as temporary:
             temporary.write_bytes(file.getvalue())
 
-    def _findings(self, book: xlsxwriter.Workbook, own: pl.DataFrame, cells: pl.DataFrame) -> None:
-        names, titles = output_names(own.columns), _titles(own.columns)
+    def _findings(
+        self, book: xlsxwriter.Workbook, columns: list[str], codes: pl.Series, cells: pl.DataFrame
+    ) -> None:
+        names, titles = output_names(columns), _titles(columns)
         rows = self.rows.rename({names[name]: title for name, title in titles.items()})
         suggestions = (
             cells.drop_nulls("suggested")
@@ -84,14 +89,12 @@ class Workbook:
             pl.col("score").round(1),
             pl.col("columns").list.join(", "),
             pl.lit(None, pl.String).alias(VERDICT),
-            row_codes(self.schema, own),
+            codes,
         )
         first += ["suggested", VERDICT]
         rows = rows[[*first, *(name for name in rows.columns if name not in first)]]
         odd = {(place, titles[name]) for place, name in cells.select("place", "column").rows()}
-        sheet, column = _add_sheet(book, SHEET, rows, odd), rows.columns.index(VERDICT)
-        choices = {"validate": "list", "source": ["problem", "fine"]}
-        sheet.data_validation(1, column, max(len(rows), 1), column, choices)
+        _add_sheet(book, SHEET, rows, odd)
 
 
 def _titles(names: list[str]) -> dict[str, str]:
@@ -119,7 +122,7 @@ def _amount_column(schema: Schema, names: list[str]) -> NumberColumn | None:
 
 
 def _patterns(schema: Schema, own: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
-    members, sums = cells.unique(["place", "pattern"], maintain_order=True), {}
+    members, sums = cells.unique(["place", "pattern"], maintain_order=True), []
     if amount := _amount_column(schema, own.columns):
         states = np.zeros(len(own), np.uint8)
         amounts = amount.readings(own[amount.name], states)
@@ -128,16 +131,22 @@ def _patterns(schema: Schema, own: pl.DataFrame, cells: pl.DataFrame) -> pl.Data
         sizes = np.where(np.isfinite(amounts) & (states == 0), np.abs(amounts), 0)
         members = members.with_columns(amount=sizes[members["place"].to_numpy()])
         unit = f" ({amount.style.unit})" * bool(amount.style.unit)
-        sums = {f"{amount.name} at stake{unit}": pl.col("amount").sum().round(2)}
+        sums = [pl.col("amount").sum().round(2).alias(f"{amount.name} at stake{unit}")]
     patterns = members.group_by("pattern").agg(
-        rows=pl.len(), **sums, worst_score=pl.max("score").round(1), example=pl.first("reason")
+        pl.len().alias("rows"),
+        *sums,
+        pl.max("score").round(1).alias("worst_score"),
+        pl.first("reason").alias("example"),
+        pl.lit(None, pl.String).alias(VERDICT),
+        pl.first("row").alias(EXAMPLE_ROW),
+        pl.first(CODE),
     )
     return patterns.sort("rows", "pattern", descending=[True, False])
 
 
 def _add_sheet(
     book: xlsxwriter.Workbook, name: str, frame: pl.DataFrame, odd: Collection[tuple[int, str]] = ()
-) -> Worksheet:
+) -> None:
     """`odd` holds the row and the column of each cell to mark."""
     sheet = book.add_worksheet(name)
     lines = np.ones(len(frame), int)
@@ -158,7 +167,10 @@ def _add_sheet(
         sheet.set_row(row + 1, 15 * min(int(lines[row]), 8))
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(frame), frame.width - 1)
-    return sheet
+    if VERDICT in frame:
+        column = frame.columns.index(VERDICT)
+        choices = {"validate": "list", "source": ["problem", "fine"]}
+        sheet.data_validation(1, column, max(len(frame), 1), column, choices)
 
 
 def _put(sheet: Worksheet, row: int, column: int, cell: object, look: Format) -> None:

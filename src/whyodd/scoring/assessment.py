@@ -16,6 +16,11 @@ class Assessment:
     checks: tuple[Check, ...]
     evidence: tuple[Evidence, ...]  # one for each check
     scores: np.ndarray  # (rows,)
+    is_quieted: np.ndarray | None = None  # (rows,): but for a verdict, it would be flagged
+
+    @property
+    def quieted(self) -> int:
+        return 0 if self.is_quieted is None else int(self.is_quieted.sum())
 
     @cached_property
     def objections(self) -> np.ndarray:
@@ -33,11 +38,16 @@ class Assessment:
     def joined(self, other: "Assessment") -> "Assessment":
         evidence = tuple(map(Evidence.joined, self.evidence, other.evidence))
         scores = np.append(self.scores, other.scores)
-        return Assessment(self.cells.joined(other.cells), self.checks, evidence, scores)
+        cells, is_quieted = self.cells.joined(other.cells), None
+        if self.is_quieted is not None and other.is_quieted is not None:
+            is_quieted = np.append(self.is_quieted, other.is_quieted)
+        return Assessment(cells, self.checks, evidence, scores, is_quieted)
 
     def take(self, rows: np.ndarray) -> "Assessment":
         evidence = tuple(part.take(rows) for part in self.evidence)
-        part = Assessment(self.cells.take(rows), self.checks, evidence, self.scores[rows])
+        is_quieted = None if self.is_quieted is None else self.is_quieted[rows]
+        cells = self.cells.take(rows)
+        part = Assessment(cells, self.checks, evidence, self.scores[rows], is_quieted)
         if "cell_scores" in vars(self):  # they are costly, so those at hand are passed on
             vars(part)["cell_scores"] = self.cell_scores[:, rows]
         return part

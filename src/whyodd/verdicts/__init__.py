@@ -1,6 +1,7 @@
 """What a reviewer's verdicts teach a model. None of it holds a row.
 
-dismissals   the kinds of finding that are fine, and up to what size
+cases        a row's faults, described so that a verdict can be kept on them
+dismissals   which later faults a "fine" covers
 bins         each column cut coarsely: all that the rest of this folder knows of a cell
 features     a row's bins and evidence as a vector
 regression   how much odder or more ordinary the verdicts make a row

@@ -1,5 +1,6 @@
 """All that verdicts have taught a model, and what that does to an assessment."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -8,11 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whyodd.checks.check import CLEAR, Evidence
-from whyodd.columns import Schema
+from whyodd.columns import Cells, Schema
 from whyodd.columns.fingerprints import fingerprints
 from whyodd.context.usual import Usual
 from whyodd.scoring.assessment import Assessment
-from whyodd.verdicts.dismissals import Case, Dismissals, aftermath, largest, stories_of
+from whyodd.verdicts.cases import Case, Story, largest, stories_of
+from whyodd.verdicts.dismissals import Dismissals, aftermath, widened
 from whyodd.verdicts.features import RowFeatures
 from whyodd.verdicts.regression import Regression, shifted
 from whyodd.verdicts.resemblance import Resemblance
@@ -21,9 +23,24 @@ KNEE = 0.9  # of the threshold: where the scores of rows that may not be flagged
 
 
 class Verdict(NamedTuple):
+    """On one row, or on an episode."""
+
     fingerprint: int  # of its row, so that a second verdict can replace it
     is_problem: bool
     cases: tuple[Case, ...]  # what it was a verdict on
+    is_printed: bool = True  # whether its hashes are those of release 0.2.0
+
+    @property
+    def key(self) -> int:
+        """See `_row_keys`. Release 0.2.0 did not tell a repeat from the row that it repeats."""
+        is_repeat = self.is_printed and any(case.kind == "repeat" for case in self.cases)
+        return self.fingerprint ^ is_repeat
+
+
+class PatternVerdict(NamedTuple):
+    name: str
+    is_problem: bool
+    cases: tuple[Case, ...]  # the kinds of fault in it that are fine
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +49,7 @@ class Feedback:
     features: RowFeatures
     regression: Regression
     resemblance: Resemblance
+    patterns: tuple[PatternVerdict, ...] = ()
 
     @classmethod
     def start(cls, usual: Usual, sample: Assessment) -> Self:
@@ -52,22 +70,24 @@ class Feedback:
 
         That is one row, or an episode's rows, for which the first stands.
         """
-        verdicts, firsts = {own.fingerprint: own for own in self.verdicts}, sizes.cumsum() - sizes
-        prints = fingerprints(schema, subjects.cells.text[firsts]).tolist()
-        latest = np.array(list(dict(zip(prints, range(len(prints)), strict=True)).values()), int)
-        before = np.array([verdicts[key].is_problem if key in verdicts else -1 for key in prints])
+        firsts, verdicts = sizes.cumsum() - sizes, list(self.verdicts)
+        cells, stories = subjects.cells.take(firsts), stories_of(schema, usual, subjects)
+        keys, places = _row_keys(schema, cells), self._places(schema, cells)
+        before = np.array([verdicts[place].is_problem if place >= 0 else -1 for place in places])
+        latest = np.array(list({key: number for number, key in enumerate(keys)}.values()), int)
         changed = latest[before[latest] != is_problem[latest]]
 
-        stories = stories_of(subjects, usual)
-        for place in changed:
-            own = stories[firsts[place] :][: sizes[place]]
-            # What is fine is fine in every way. A problem is one for its first reason, at least.
-            told = own[0][:1] if is_problem[place] else chain(*own)
-            # An episode stirs other sensors too, and the verdict is not on those.
-            named = {case.column for story in own[0] for case in story}
-            cases = largest(case for case in chain(*told) if case.column in named)
-            verdict = Verdict(prints[place], bool(is_problem[place]), cases)
-            verdicts[verdict.fingerprint] = verdict
+        new_problems: list[Case] = []
+        for number in latest:
+            cases = _subject(stories[firsts[number] :][: sizes[number]], is_problem[number])
+            verdict = Verdict(keys[number], bool(is_problem[number]), cases, is_printed=False)
+            if places[number] >= 0:
+                verdicts[places[number]] = verdict
+            else:
+                verdicts.append(verdict)
+            if verdict.is_problem and before[number] != 1:
+                new_problems += cases
+        patterns = tuple(_taken_back(pattern, new_problems) for pattern in self.patterns)
 
         rows, is_problem = subjects.take(firsts[changed]), is_problem[changed]
         is_new = before[changed] < 0
@@ -78,7 +98,18 @@ class Feedback:
         resemblance = self.resemblance.counted(rows.cells, is_problem).counted(
             rows.cells.take(np.flatnonzero(~is_new)), ~is_problem[~is_new], times=-1
         )
-        return type(self)(tuple(verdicts.values()), self.features, regression, resemblance)
+        return type(self)(tuple(verdicts), self.features, regression, resemblance, patterns)
+
+    def with_patterns(
+        self, verdicts: Mapping[str, bool], seen: Mapping[str, Iterable[Case]]
+    ) -> Self:
+        """With verdicts on patterns. Only the kinds of fault `seen` in one become fine."""
+        patterns = {pattern.name: pattern for pattern in self.patterns}
+        for name, is_problem in verdicts.items():
+            earlier = patterns[name].cases if name in patterns else ()
+            cases = () if is_problem else largest([*earlier, *map(widened, seen[name])])
+            patterns[name] = PatternVerdict(name, is_problem, cases)
+        return replace(self, patterns=tuple(patterns.values()))
 
     def adjusted(
         self, schema: Schema, usual: Usual, rows: Assessment, threshold: float
@@ -90,7 +121,7 @@ class Feedback:
         moved, margin = shifted(rows.scores, shifts)
         is_flagged, is_convincing = rows.scores > threshold, margin > 0
         is_fine, is_problem = self._own_verdicts(schema, rows, is_flagged | is_convincing)
-        is_dismissed, dismissed_cells = self._dismissed(usual, rows, is_flagged)
+        is_dismissed, dismissed_cells = self._dismissed(schema, usual, rows, is_flagged)
         is_quiet = is_fine | (is_dismissed & ~is_problem)
         shared = self.resemblance.assess(rows.cells).cells
         assert shared is not None
@@ -106,44 +137,89 @@ class Feedback:
         is_lead = (np.arange(len(shared))[:, None] == shared.argmax(0)) & (shared > 0)
         lifts = Evidence((is_lead & is_lifted & ~is_flagged) * shared.clip(CLEAR))
         evidence = (_without(dismissed_cells, part) for part in rows.evidence)
-        return Assessment(rows.cells, (self.resemblance, *rows.checks), (lifts, *evidence), scores)
+        checks = self.resemblance, *rows.checks
+        return Assessment(rows.cells, checks, (lifts, *evidence), scores, is_flagged & is_quiet)
 
     def _own_verdicts(self, schema: Schema, rows: Assessment, asked: np.ndarray) -> np.ndarray:
         """(2, rows): which of the `asked` rows were themselves called fine, and which a problem."""
-        said = {own.fingerprint: own.is_problem for own in self.verdicts}
-        found = np.zeros((2, len(asked)), bool)
-        prints = fingerprints(schema, rows.cells.text.filter(asked)).tolist()
-        for row, key in zip(np.flatnonzero(asked), prints, strict=True):
-            if key in said:
-                found[int(said[key]), row] = True
+        found, asked_rows = np.zeros((2, len(asked)), bool), np.flatnonzero(asked)
+        places = self._places(schema, rows.cells.take(asked_rows))
+        for row, place in zip(asked_rows, places, strict=True):
+            if place >= 0:
+                found[int(self.verdicts[place].is_problem), row] = True
         return found
 
+    def _places(self, schema: Schema, cells: Cells) -> list[int]:
+        """For each row, the place of the verdict on it, or -1."""
+        known = {verdict.key: place for place, verdict in enumerate(self.verdicts)}
+        keys = _row_keys(schema, cells)
+        printed = _row_keys(schema, cells, printed=True) if self._has_printed else keys
+        return [known.get(key, known.get(old, -1)) for key, old in zip(keys, printed, strict=True)]
+
     def _dismissed(
-        self, usual: Usual, rows: Assessment, is_flagged: np.ndarray
+        self, schema: Schema, usual: Usual, rows: Assessment, is_flagged: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows whose faults are all fine, and in the others the cells whose faults are."""
         whole, cells = np.zeros(len(is_flagged), bool), np.zeros(rows.objections.shape, bool)
-        if all(own.is_problem for own in self.verdicts):
+        if all(verdict.is_problem for verdict in self._all_verdicts):
             return whole, cells
         places = {column.name: place for place, column in enumerate(rows.cells.columns)}
         flagged = np.flatnonzero(is_flagged)
-        for row, stories in zip(flagged, stories_of(rows.take(flagged), usual), strict=True):
-            fine = list(filter(self._dismissals.cover, stories))
-            if len(fine) < len(stories):
-                cells[[places[case.column] for story in fine for case in story], row] = True
+        by_row = stories_of(schema, usual, rows.take(flagged), self._has_printed)
+        for row, stories in zip(flagged, by_row, strict=True):
+            standing = [story for story in stories if not self._dismissals.cover(story)]
+            if standing:
+                fine = _columns(stories) - _columns(standing)
+                cells[[places[name] for name in fine], row] = True
             else:
-                whole[row] = bool(fine)
+                whole[row] = bool(stories)
         for after, before in aftermath(rows, flagged):
             whole[after] = whole[before]
         return whole, cells
 
+    @property
+    def _all_verdicts(self) -> tuple[Verdict | PatternVerdict, ...]:
+        return *self.verdicts, *self.patterns
+
+    @cached_property
+    def _has_printed(self) -> bool:
+        return any(verdict.is_printed for verdict in self.verdicts)
+
     @cached_property
     def _dismissals(self) -> Dismissals:
-        fine, problems = (
-            [case for own in self.verdicts if own.is_problem == side for case in own.cases]
-            for side in (False, True)
-        )
+        fine, problems = list[Case](), list[Case]()
+        for verdict in self._all_verdicts:
+            (problems if verdict.is_problem else fine).extend(verdict.cases)
         return Dismissals(fine, problems)
+
+
+def _row_keys(schema: Schema, cells: Cells, printed: bool = False) -> list[int]:
+    """Each row's fingerprint. That a row is fine does not make it fine to enter it twice."""
+    is_repeat = (cells.context.earlier >= 0).any(0)
+    return (fingerprints(schema, cells.text, printed) ^ is_repeat).tolist()
+
+
+def _subject(rows: list[list[Story]], is_problem: bool) -> tuple[Case, ...]:
+    """What a verdict is about, from the stories of its row or of its episode's rows."""
+    # What is fine is fine in every way. A problem is one for its first reason, at least.
+    told = rows[0][:1] if is_problem else chain(*rows)
+    # An episode stirs other sensors too, and the verdict is not on those.
+    named = _columns(rows[0])
+    return largest(case for case in chain(*told) if case.column in named)
+
+
+def _columns(stories: list[Story]) -> set[str]:
+    return {case.column for story in stories for case in story}
+
+
+def _taken_back(pattern: PatternVerdict, problems: list[Case]) -> PatternVerdict:
+    """Without the kinds of fault that have turned out to hide a problem."""
+
+    def hides_none(fine: Case) -> bool:
+        dismissals = Dismissals([fine])
+        return not any(dismissals.cover((problem,)) for problem in problems)
+
+    return pattern._replace(cases=tuple(filter(hides_none, pattern.cases)))
 
 
 def _held_below(threshold: float, scores: np.ndarray) -> np.ndarray:

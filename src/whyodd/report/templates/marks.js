@@ -4,6 +4,7 @@ let marks = { rows: {}, patterns: {} }; // a row's or a pattern's number -> "pro
 let isStored = true;
 
 const verdictOn = (row) => marks.rows[row.dataset.row];
+const markedPatterns = () => [...patterns.keys()].filter((number) => marks.patterns[number]);
 
 function withStorage(use) {
   try {
@@ -49,9 +50,11 @@ function showMarks() {
   }
   patterns.forEach((pattern, number) => press(pattern.parentElement, marks.patterns[number]));
   const count = rows.filter(verdictOn).length;
+  const wholes = markedPatterns().length;
+  const also = wholes ? `, and ${wholes} whole pattern${wholes > 1 ? "s" : ""}` : "";
   const warning = isStored ? "" : ". This browser will not keep them: download them before you leave";
-  byId("marked").textContent = `${count} of ${rows.length} marked${warning}`;
-  byId("download-verdicts").disabled = byId("next").hidden = !count;
+  byId("marked").textContent = `${count} of ${rows.length} marked${also}${warning}`;
+  byId("download-verdicts").disabled = byId("next").hidden = !count && !wholes;
 }
 
 for (const button of document.querySelectorAll("[data-mark]")) {
