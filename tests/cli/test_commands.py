@@ -59,7 +59,7 @@ def test_flags_fail_the_command_only_on_request(run):
     run("score staff.csv --model m --false-alarms 0.5 --fail-on-outliers", exit_code=1)
     calm = run("score staff.csv --model m --false-alarms 1e-300 --fail-on-outliers --cells c.csv")
     assert "No row is flagged" in calm.stdout
-    assert pl.read_csv("c.csv").shape == (0, 8)
+    assert pl.read_csv("c.csv").shape == (0, 9)
 
 
 def test_notes_go_to_standard_error_once(run, staff):

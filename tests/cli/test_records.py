@@ -29,14 +29,14 @@ def as_csv(lines):
 
 def test_mended_changes_the_sure_cells_and_nothing_else(run, lines):
     clean = as_csv(lines)
-    lines[9, 4] = lines[9, 4].replace("e", "ee", 1)
+    lines[9, 2] = "Portugall"
     Path("lines.csv").write_text(as_csv(lines))
     assert "Mended 1 cell" in run("scan lines.csv --mended m.csv --cells c.csv").stderr
     assert Path("m.csv").read_text() == clean
     assert (
         Path("c.csv")
         .read_text()
-        .startswith("row,pattern,column,value,expected,given,kind,suggested\n")
+        .startswith("row,pattern,column,value,expected,given,kind,suggested,apply\n")
     )
 
 

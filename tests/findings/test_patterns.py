@@ -30,7 +30,8 @@ def test_a_column_misled_by_an_extreme_value_is_not_blamed():
 
 def test_like_subspaces_take_the_name_of_the_most_frequent():
     found = [list("abc"), list("xy"), list("abc"), list("abcd"), list("ab"), list("ax")]
-    cells = merge_patterns(pl.DataFrame({"row": range(6), "subspace": found}))
+    odd = {"row": range(6), "subspace": found, "suggested": "x", "is_sure": False}
+    cells = merge_patterns(pl.DataFrame(odd))
     assert summarise_patterns(cells).rows() == [
         ("a, b, c", [0, 2, 3, 4]),
         ("a, x", [5]),

@@ -139,6 +139,19 @@ def review(
 
 @app.command()
 @with_groups
+def mend(
+    input: Input,
+    cells: Annotated[Path, option("F", "What --cells wrote, with apply and suggested edited.")],
+    out: Annotated[Path, option("G", "The copy to write, as .csv or .parquet.")],
+    rename: Rename = None,
+) -> None:
+    """Write a copy of FILE with the suggestions that you chose applied."""
+    with _jobs() as jobs:
+        jobs.mend(input, cells, out, rename or [])
+
+
+@app.command()
+@with_groups
 def compare(
     input: Input,
     label: Label,

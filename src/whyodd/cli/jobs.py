@@ -12,17 +12,19 @@ import typer
 from whyodd.cli import reviewing, terminal
 from whyodd.cli.demo import LABEL, staff
 from whyodd.cli.messages import working
-from whyodd.cli.options import Columns, Input, Method, Output, Timing
+from whyodd.cli.options import Columns, Input, Method, Output, Timing, is_workbook
 from whyodd.cli.settings import Recipe, checked_rate, given, make_recipe, renames, timing_of
 from whyodd.columns import find_column, read_labels
+from whyodd.columns.changes import Change
 from whyodd.engine import fitting
 from whyodd.engine.matching import Changes
-from whyodd.engine.mending import write_mended
+from whyodd.engine.mending import as_changes, chosen_changes
 from whyodd.engine.model import Model
 from whyodd.engine.survey import Sink, survey_table
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
+from whyodd.files.locks import locked
 from whyodd.report.wording import counted
 from whyodd.saved import load_model, save_model
 from whyodd.settings import seed_of
@@ -52,7 +54,7 @@ def scan(
 ) -> None:
     _check_options(output, label, normal)
     recipe = make_recipe(method, columns, label=label, n_jobs=input.jobs, **timing_of(timing))
-    table = _open(input, output.paths, *verdicts, as_typed=bool(output.mended))
+    table = _open(input, output.paths, *verdicts)
     _scan(table, recipe, output, normal, verdicts)
 
 
@@ -70,8 +72,10 @@ def fit(
         method, columns, label=label, trusted=trusted, n_jobs=input.jobs, **timing_of(timing)
     )
     table = _open(input, [model], *filterfalse(reviewing.is_model, verdicts))
-    fitted = _fit(table, recipe, _sample(table, method.seed), verdicts)
-    save_model(fitted, model)
+    fitted = _fit(table, recipe, _sample(table, method.seed))
+    with locked(model):  # the verdicts may be those of this very file, which a review may hold
+        fitted = _reviewed(fitted, table, verdicts)
+        save_model(fitted, model)
     terminal.show_fit(table, fitted, model)
 
 
@@ -89,22 +93,38 @@ def score(
     fitted = load_model(model)
     changes = Changes(renames(rename), without, label or fitted.parameters["label"])
     fitted = fitted.for_use(checked_rate(false_alarms), changes, input.jobs)
-    table = _open(input, output.paths, model, as_typed=bool(output.mended))
+    table = _open(input, output.paths, model)
     _judge(table, fitted, None, output, label, normal)
 
 
 def review(
     input: Input, model: Path, verdicts: list[Path], rename: list[str], without: list[str]
 ) -> None:
-    before = load_model(model)
-    changed = Changes(renames(rename), without, before.parameters["label"])
-    before = before.for_use(None, changed, input.jobs)
+    if not model.is_file():
+        load_model(model)  # says so, before a lock is made for it
     table = _open(input, [model], *verdicts)
-    after = reviewing.reviewed(before, table, verdicts)
-    changes = reviewing.changes(*(survey_table(own, table, top=0) for own in (before, after)))
-    save_model(after, model)
+    with locked(model):  # from reading it to writing it, so that no other run's verdicts are lost
+        before = load_model(model)
+        changed = Changes(renames(rename), without, before.parameters["label"])
+        before = before.for_use(None, changed, input.jobs)
+        after = reviewing.reviewed(before, table, verdicts)
+        changes = reviewing.changes(*(survey_table(own, table, top=0) for own in (before, after)))
+        save_model(after, model)
     _note(*table.notes)
     terminal.show_review(table.name, reviewing.tally(before, after), changes, model)
+
+
+def mend(input: Input, cells: Path, out: Path, rename: list[str]) -> None:
+    writer = TableWriter(out, as_typed=True)
+    table = _open(input, [out], cells)
+    renamed = {find_column(new, table.names): old for new, old in renames(rename).items()}
+    table = table.renamed([renamed.get(name, name) for name in table.names])
+    with working("Checking the cells"):
+        changes = chosen_changes(table, cells)
+    with writer:
+        changes = _copy(table, changes, writer, restyle=True)
+    _note(*table.notes)
+    terminal.show_mend(changes, table.names, out)
 
 
 def compare(
@@ -146,7 +166,8 @@ def _scan(
     sample, label = _sample(table, seed_of(recipe.options.random_state)), recipe.options.label
     if label is not None:  # a missing --normal should not wait for the whole table
         read_labels(sample.frame[find_column(label, table.names)].drop_nulls(), normal)
-    _judge(table, _fit(table, recipe, sample, verdicts), sample, output, label, normal)
+    model = _reviewed(_fit(table, recipe, sample), table, verdicts)
+    _judge(table, model, sample, output, label, normal)
 
 
 def _judge(
@@ -163,9 +184,17 @@ def _judge(
         out: Sink | None
         cells: Sink | None
         out, cells = (
-            files.enter_context(TableWriter(path)).write if path else None
-            for path in (None if output.workbook else output.out, output.cells)
+            files.enter_context(TableWriter(path)).write if path and not is_workbook(path) else None
+            for path in (output.out, output.cells)
         )
+        if output.cells and is_workbook(output.cells):
+            from whyodd.report.cells_workbook import CellsWorkbook
+
+            cells_workbook = CellsWorkbook(output.cells)
+            cells = cells_workbook.add
+        sure, changes = list[pl.DataFrame](), None
+        if output.mended:
+            cells = _both(lambda odd: sure.append(odd.filter("apply")), cells)
         if output.workbook:
             from whyodd.report.workbook import Workbook
 
@@ -185,13 +214,15 @@ def _judge(
         if output.episodes and survey.episodes:
             files.enter_context(TableWriter(output.episodes)).write(survey.episodes.table())
         if output.mended:
-            # These cells were in the input, so none gets a quote against formulas.
             writer = files.enter_context(TableWriter(output.mended, as_typed=True))
-            with working("Mending"):
-                changed = write_mended(model, table, writer.write)
+            changes = _copy(table, as_changes(pl.concat(sure), survey.table.names), writer)
             _note(
-                f"Mended {counted(changed, 'cell')}. --cells lists every suggestion, sure or not."
+                f"Mended {counted(len(changes), 'cell')}. --cells lists every suggestion, "
+                "sure or not, and whyodd mend applies those that you choose."
             )
+        if is_workbook(output.cells):
+            with working("Writing the cells"):
+                cells_workbook.write()
         if output.workbook:
             with working("Writing the workbook"):
                 workbook.write(output.workbook, survey.table.names)
@@ -201,9 +232,18 @@ def _judge(
             with working("Writing the report"):
                 write_survey(output.report, survey, sample)
     _note(*table.notes, survey.shift)
-    terminal.show_survey(survey, output.top, output.paths)
+    terminal.show_survey(survey, output.top, output.paths, changes)
     if output.fail_on_outliers and survey.flagged:
         raise typer.Exit(1)
+
+
+def _copy(
+    table: Table, changes: list[Change], writer: TableWriter, restyle: bool = False
+) -> list[Change]:
+    from whyodd.engine.copies import write_copy  # PyArrow is slow to import
+
+    with working("Mending"):
+        return write_copy(table.source, changes, writer, restyle=restyle)
 
 
 def _both(first: Sink, second: Sink | None) -> Sink:
@@ -221,10 +261,14 @@ def _sample(table: Table, seed: int) -> Slice:
     return sample
 
 
-def _fit(table: Table, recipe: Recipe, sample: Slice, verdicts: Sequence[Path]) -> Model:
+def _fit(table: Table, recipe: Recipe, sample: Slice) -> Model:
     with working("Learning what is normal"):
         model = fitting.fit(table, *recipe, sample)
     _note(*model.schema.notes)
+    return model
+
+
+def _reviewed(model: Model, table: Table, verdicts: Sequence[Path]) -> Model:
     if verdicts:
         model = reviewing.reviewed(model, table, verdicts)
         _note(reviewing.tally(None, model))
@@ -236,9 +280,7 @@ def _note(*notes: str | None) -> None:
         log.warning("%s", note)
 
 
-def _open(
-    input: Input, outputs: list[Path | None], *other_inputs: Path, as_typed: bool = False
-) -> Table:
+def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Table:
     """The table, once it is certain that every output can be written and harms nothing."""
     paths = list(filter(None, outputs))
     for first, second in combinations(paths, 2):
@@ -246,11 +288,7 @@ def _open(
             raise FileError(f"{second} is named for two outputs. Give each its own file.")
     with working("Reading"):
         source = open_table(
-            input.file,
-            sheet=input.sheet,
-            header=input.header,
-            encoding=input.encoding,
-            as_typed=as_typed,
+            input.file, sheet=input.sheet, header=input.header, encoding=input.encoding
         )
     redirected = [Path("/dev/stdin")] if input.file == "-" else []  # as in `< table.csv`
     for path in paths:
@@ -263,10 +301,8 @@ def _check_options(output: Output, label: str | None, normal: str | None) -> Non
         raise WhyoddError("--keep-columns copies cells into --out. Give --out too.")
     if normal is not None and label is None:
         raise WhyoddError("--normal names a value of the label column. Give --label too.")
-    for path in filter(
-        None,
-        (None if output.workbook else output.out, output.cells, output.episodes, output.mended),
-    ):
+    may_be_workbooks = filterfalse(is_workbook, (output.out, output.cells))
+    for path in filter(None, (*may_be_workbooks, output.episodes, output.mended)):
         TableWriter(path)  # refuses a format that it does not know
     _check_report(output.report)
 

@@ -24,6 +24,10 @@ def _limit_threads(jobs: int | None) -> int | None:
     return jobs
 
 
+def is_workbook(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() == ".xlsx"
+
+
 Names = list[str] | None
 Label = Annotated[
     str | None,
@@ -125,7 +129,7 @@ class Output:
         bool, option(None, "Copy the input's cells into --out.", "--keep-columns")
     ] = False
     cells: Annotated[
-        Path | None, option("F", "Write one line for each odd cell, as .csv or .parquet.")
+        Path | None, option("F", "Write one line for each odd cell, as .csv, .parquet or .xlsx.")
     ] = None
     episodes: Annotated[
         Path | None, option("F", "Write one line for each fault of a log, as .csv or .parquet.")
@@ -140,7 +144,7 @@ class Output:
 
     @property
     def workbook(self) -> Path | None:
-        return self.out if self.out and self.out.suffix.lower() == ".xlsx" else None
+        return self.out if is_workbook(self.out) else None
 
     @property
     def paths(self) -> list[Path | None]:

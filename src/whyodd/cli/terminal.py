@@ -11,6 +11,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from whyodd.cli.messages import printing
+from whyodd.columns.changes import Change
+from whyodd.columns.spelling import quote
 from whyodd.engine import tables
 from whyodd.engine.model import Model
 from whyodd.engine.survey import Survey
@@ -18,14 +20,16 @@ from whyodd.report import log_wording, wording
 from whyodd.report.printable import printable
 from whyodd.report.wording import counted
 
-MOST_NAMES, MOST_PATTERNS = 8, 8
+MOST_NAMES, MOST_PATTERNS, MOST_CHANGES = 8, 8, 20
 UNWRAPPED = 100_000  # the width on a pipe, where a sentence should stay on one line
 
 Cell = str | Text
 Section = list[RenderableType]
 
 
-def show_survey(survey: Survey, top: int, written: list[Path | None]) -> None:
+def show_survey(
+    survey: Survey, top: int, written: list[Path | None], changes: list[Change] | None = None
+) -> None:
     style = "bold red" if survey.flagged else "bold green"
     measures = wording.measures(survey)
     _print(
@@ -37,6 +41,7 @@ def show_survey(survey: Survey, top: int, written: list[Path | None]) -> None:
             else [_patterns(survey), _oddest(survey, top)]
         ),
         _section("Against the label", measures.items(), ["left", "right"]),
+        [] if changes is None else _changes(changes, survey.table.names),
         _written(written),
     )
 
@@ -52,6 +57,10 @@ def show_fit(table: tables.Table, model: Model, path: Path) -> None:
 def show_review(name: str, tally: str, changes: list[tuple[str, str]], path: Path) -> None:
     title = f"Flagged rows of {name}, before and after"
     _print([_text(tally)], _section(title, changes, ["right", "left"]), _written([path]))
+
+
+def show_mend(changes: list[Change], names: list[str], path: Path) -> None:
+    _print(_changes(changes, names), _written([path]))
 
 
 def show_comparison(
@@ -135,6 +144,22 @@ def _episodes(survey: Survey, top: int) -> Section:
         lines += [(Text(), _text(episode.reason))]
     scope = f", of which the {top:,} highest and longest" * (len(every) > top)
     return _section(counted(len(every), "episode") + scope, lines, ["right", "left"])
+
+
+def _changes(changes: list[Change], names: list[str]) -> Section:
+    """Like changes share a line, and the lines are bounded."""
+    if not changes:
+        return [_text("Changed no cell.", "bold")]
+    alike = defaultdict(list)
+    for change in changes:
+        alike[change.place, change.old, change.new].append(change.row)
+    lines: list[tuple[Cell, ...]] = []
+    for (place, old, new), rows in list(alike.items())[:MOST_CHANGES]:
+        where = f"row {rows[0]}" + f" and {len(rows) - 1:,} more" * bool(rows[1:])
+        lines.append((where, _text(names[place], "cyan"), f"{old} -> {quote(new)}"))
+    if rest := list(alike.values())[MOST_CHANGES:]:
+        lines.append((_text(f"and {counted(sum(map(len, rest)), 'more cell')}", "dim"), "", ""))
+    return _section(f"Changed {counted(len(changes), 'cell')}", lines, ["left"] * 3)
 
 
 def _written(paths: list[Path | None]) -> Section:

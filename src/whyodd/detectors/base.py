@@ -3,25 +3,28 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from whyodd.columns import Cells, Schema
+from whyodd.columns.retyping import restyled
 from whyodd.detectors import detector_class
 from whyodd.engine import fitting
 from whyodd.engine.matching import Changes
-from whyodd.engine.mending import mend_in_kind
+from whyodd.engine.mending import chosen_changes, sure_changes
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.monitor import Monitor
 from whyodd.engine.options import Options
 from whyodd.engine.review import review
 from whyodd.engine.tables import Rows, Slice, Table, like
-from whyodd.errors import WhyoddError
+from whyodd.errors import ColumnError, WhyoddError
 from whyodd.findings import Findings, merge_patterns
 from whyodd.saved import load_model, save_model
 from whyodd.scoring.assessment import Assessment
@@ -148,15 +151,33 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
     ) -> Any:
         """One line for each odd cell of the flagged rows, or of all rows.
 
-        The columns are `row`, `pattern`, `column`, `value`, `expected`, `given`, `kind` and
-        `suggested`.
+        The columns are `row`, `pattern`, `column`, `value`, `expected`, `given`, `kind`,
+        `suggested` and `apply`, which is true for the suggestions that `mend` applies.
         """
         findings = self._findings(X, all_rows, False, rename, without)
-        return like(X, merge_patterns(findings.cells if all_rows else findings.flagged_cells))
+        cells = merge_patterns(findings.cells if all_rows else findings.flagged_cells)
+        is_flagged = pl.col("row").is_in(findings.table.filter("flagged")["row"].implode())
+        return like(X, cells.with_columns(pl.col("apply") & is_flagged))
 
-    def mend(self, X: Any, *, rename: Rename = None, without: Without = None) -> Any:
-        """A copy of `X` with the sure suggestions applied, and every other cell as it was."""
-        return mend_in_kind(self.model(rename, without), X)
+    def mend(
+        self, X: Any, *, cells: Any = None, rename: Rename = None, without: Without = None
+    ) -> Any:
+        """A copy of `X` with the sure suggestions applied, and every other cell as it was.
+
+        `cells` is what `explain_cells` gave, as a frame or a file, and may have been edited. Its
+        lines whose `apply` is true are then applied instead, which needs no fit.
+        """
+        from whyodd.columns.replacing import replaced  # PyArrow is slow to import
+
+        table = Table(X)
+        if cells is None:
+            model = self.model(rename, without)
+            return replaced(X, sure_changes(model, model.match(table)))
+        table = table.renamed([(rename or {}).get(name, name) for name in table.names])
+        if self.__sklearn_is_fitted__():  # `explain_cells` calls columns by their fitted names
+            with suppress(ColumnError):
+                table = self.model(rename, without).match(Table(X))
+        return replaced(X, restyled(chosen_changes(table, cells), table.whole()))
 
     def episodes(self, X: Any, *, rename: Rename = None, without: Without = None) -> Any:
         """One line for each fault in a log, oldest first.

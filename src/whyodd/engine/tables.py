@@ -82,6 +82,11 @@ class Table:
         """What a file's reader has skipped or assumed so far."""
         return self._rows.notes if isinstance(self._rows, Source) else []
 
+    @property
+    def source(self) -> Source:
+        """The file of a table that was opened from one."""
+        return self._rows
+
     def renamed(self, names: list[str]) -> Self:
         table = copy(self)
         table.names = names

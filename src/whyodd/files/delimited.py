@@ -1,7 +1,9 @@
 """CSV and its relatives: finds the separator and the header, then reads the rows below."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from whyodd.errors import FileError
 from whyodd.files import limits
@@ -12,6 +14,7 @@ from whyodd.files.separators import SEPARATORS, find_separator, first_rows, usua
 from whyodd.files.source import Batch, join
 from whyodd.files.streams import File, next_lines
 from whyodd.files.totals import Totals
+from whyodd.files.verbatim import restored, split_record
 
 _PROBE_CHARACTERS = 2**20
 
@@ -32,6 +35,7 @@ class DelimitedReader:
             raise FileError(f"{file.name} is empty. Check how it was exported.")
         self.layout = self._find_layout(rows, ends, header)
         self.skipped = ends[self.layout.start - 1] if self.layout.start else 0
+        self._row_ends = [0, *ends]
 
     def __call__(self, note: Callable[[str], None]) -> Iterator[Batch]:
         for text in self.notes:
@@ -40,6 +44,25 @@ class DelimitedReader:
             yield from self._totals.skip(self._parse(note), note)
         elif pieces := list(self._parse(note)):
             yield finish(join(pieces), self.layout, note)
+
+    def verbatim(
+        self, note: Callable[[str], None], *, as_text: bool, keep_totals: bool
+    ) -> Iterator[Batch]:
+        """Batches of text as it was typed, whatever `as_text` says: the file has no types."""
+        batches = self._parse(note) if keep_totals else self._totals.skip(self._parse(note), note)
+        header = self._typed_header()
+        with self.file.open_text(newline="") as stream:
+            if isinstance(self.separator, str):
+                batches = restored(batches, stream, self.separator)
+            yield from (replace(batch, header=header) for batch in batches)
+
+    def _typed_header(self) -> list[str]:
+        row, names = self.layout.header_row, self.layout.header
+        if row is None or not isinstance(self.separator, str):
+            return [] if row is None else names
+        with self.file.open_text(newline="") as stream:
+            record = "".join(islice(stream, *self._row_ends[row : row + 2]))
+        return [*split_record(record, self.separator), *[""] * len(names)][: len(names)]
 
     @cached_property
     def _totals(self) -> Totals:

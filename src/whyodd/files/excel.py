@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from whyodd.errors import FileError
 from whyodd.files import limits, xlsx
-from whyodd.files.grids import drop_empty_rows, finish, note_empty_rows
+from whyodd.files.grids import drop_empty_rows, finish, note_empty_rows, with_numbers
 from whyodd.files.layout import PROBE_ROWS, Layout, find_layout
 from whyodd.files.sheets import as_durations, load_cells
 from whyodd.files.source import Batch
@@ -30,10 +31,64 @@ class _Sheet:
     uncalculated: int
 
 
+class _Found(NamedTuple):
+    """The table on a sheet."""
+
+    sheet: _Sheet
+    layout: Layout
+    text: Batch  # with its totals
+    typed: Batch
+
+
 def read_excel(
     file: File, sheet: str | None, header: bool | None, note: Callable[[str], None]
 ) -> Iterator[Batch]:
     """The named sheet, or the first that holds more than a cover note."""
+    if found := _find(file, sheet, header, note):
+        yield found.typed
+
+
+def read_shown(
+    file: File,
+    sheet: str | None,
+    header: bool | None,
+    note: Callable[[str], None],
+    *,
+    as_text: bool,
+    keep_totals: bool,
+) -> Iterator[Batch]:
+    """The rows of `read_excel`, with the zeros that number formats add to them."""
+    if not (found := _find(file, sheet, header, note)):
+        return
+    book = xlsx.mend(file.name, file.content(), found.sheet.name, with_zeros=True)
+    shown = _load(book, found.sheet.name, if_hidden=True) or found.sheet
+    names, typed = found.layout.names, found.typed.frame
+    places = [names.index(name) for name in typed.columns]
+    grid = pl.DataFrame([_with_midnights(shown.grid[:, place]) for place in places])
+    grid.columns = typed.columns
+
+    lines = found.text.lines if keep_totals else found.typed.lines
+    frame = grid.filter(np.isin(shown.lines, np.asarray(lines)))
+    if not as_text:  # a number such as 01003 has to be text
+        is_text = with_numbers(frame).select(pl.col(pl.String))
+        frame = typed.with_columns(
+            cells for cells in is_text if typed[cells.name].dtype != pl.Duration
+        )
+    row = found.layout.header_row
+    titles = [] if row is None else [shown.grid[row, place] or "" for place in places]
+    yield Batch(frame, lines, titles)
+
+
+def _with_midnights(cells: pl.Series) -> pl.Series:
+    """In a column with times of day, a date alone stands for its midnight."""
+    if not cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d").any():
+        return cells
+    return cells.str.replace(r"^(\d{4}-\d\d-\d\d)$", "$1 00:00:00")
+
+
+def _find(
+    file: File, sheet: str | None, header: bool | None, note: Callable[[str], None]
+) -> _Found | None:
     found = _choose(file, sheet, note)
     if count := found.uncalculated:
         note(
@@ -45,18 +100,19 @@ def read_excel(
     grid = found.grid.slice(layout.start)
     grid.columns = layout.names
     if not grid.height:
-        return
-    table = _without_strays(grid, found.lines[layout.start :], layout, note)
-    if table.lines is not None and len(table.lines):
-        note_empty_rows(int(table.lines[-1] - table.lines[0]) + 1 - len(table.lines), note)
-        table = finish(table, layout, note)
-        timed = {grid.columns[index] for index in found.durations}
-        frame = table.frame.with_columns(
-            as_durations(cells)
-            for cells in table.frame.select(pl.col(pl.String))
-            if cells.name in timed
-        )
-        yield Batch(frame, table.lines)
+        return None
+    text = _without_strays(grid, found.lines[layout.start :], layout, note)
+    if text.lines is None or not len(text.lines):
+        return None
+    note_empty_rows(int(text.lines[-1] - text.lines[0]) + 1 - len(text.lines), note)
+    table = finish(text, layout, note)
+    timed = {grid.columns[index] for index in found.durations}
+    frame = table.frame.with_columns(
+        as_durations(cells)
+        for cells in table.frame.select(pl.col(pl.String))
+        if cells.name in timed
+    )
+    return _Found(found, layout, text, Batch(frame, table.lines))
 
 
 def _choose(file: File, sheet: str | None, note: Callable[[str], None]) -> _Sheet:

@@ -11,15 +11,16 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from whyodd.errors import FileError
 from whyodd.files.arff import read_arff
 from whyodd.files.delimited import DelimitedReader
-from whyodd.files.excel import read_excel
+from whyodd.files.excel import read_excel, read_shown
 from whyodd.files.jsonl import read_json
-from whyodd.files.parquet import is_small, parquet_parts, read_parquet
+from whyodd.files.parquet import is_small, is_uniform, parquet_parts, read_arrow, read_parquet
 from whyodd.files.source import Batch, Reader, Source, explained, join
 from whyodd.files.streams import WINDOWS, File
 
@@ -57,13 +58,9 @@ def open_table(
     sheet: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
-    as_typed: bool = False,
 ) -> Source:
-    """Like `read_table`, for a file that may be larger than memory.
-
-    With `as_typed`, the cells of a text file stay text however short it is: 1.50 is not 1.5.
-    """
-    return _open(path, sheet, header, encoding, whole=False if as_typed else None)
+    """Like `read_table`, for a file that may be larger than memory."""
+    return _open(path, sheet, header, encoding, whole=False)
 
 
 def _open(
@@ -71,50 +68,67 @@ def _open(
     sheet: str | None,
     header: bool | None,
     encoding: str | None,
-    whole: bool | None,
+    whole: bool,
 ) -> Source:
-    """Unless `whole` says otherwise, a small file is read whole."""
+    """A small file is read whole, and with `whole` any file."""
     name = _STDIN if str(path) == "-" else str(path)
     path = Path(path).expanduser()
     with explained(name):
         if name is not _STDIN and path.is_dir():
             parts = parquet_parts(path)
-            return Source(name, parts, lambda _: read_parquet(path, parts), keep=is_small(parts))
+            return _parquet_source(name, parts, path, parts)
         is_pipe = name is _STDIN or path.is_fifo() or path.is_char_device()
         file = _spooled(path, name, encoding) if is_pipe else File(path, name, encoding)
-        reader, keep = _reader(file, sheet, header, file.is_small if whole is None else whole)
-        return Source(name, [] if is_pipe else [path], reader, keep=keep)
+        return _source(file, [] if is_pipe else [path], sheet, header, whole or file.is_small)
 
 
-def _reader(file: File, sheet: str | None, header: bool | None, whole: bool) -> tuple[Reader, bool]:
-    """The reader for a file's format, and whether to keep what it reads in memory."""
+def _source(
+    file: File, paths: list[Path], sheet: str | None, header: bool | None, whole: bool
+) -> Source:
     if not file.head.strip():
         raise FileError(f"{file.name} is empty. Check how it was exported.")
     if file.head.startswith(_WORKBOOK):
-        return partial(read_excel, file, sheet, header), True
+        reader, verbatim = (partial(read, file, sheet, header) for read in (read_excel, read_shown))
+        return Source(file.name, paths, reader, keep=True, verbatim=verbatim)
     if sheet is not None:
         raise FileError(f"{file.name} is not a workbook. Leave out --sheet (sheet=).")
     if file.head.startswith(b"PAR1\x15"):  # the last byte tells it from a column called PAR1
         if file.is_packed:
             raise FileError(f"{file.name} holds a Parquet file. Unpack it first.")
-        return lambda _: read_parquet(file.path, [file.path]), is_small([file.path])
-    reader, keep = _text_reader(file, header, whole)
-
-    def with_encoding_noted(note: Callable[[str], None]) -> Iterator[Batch]:
-        if file.given_encoding is None and file.encoding == WINDOWS:
-            note(f"Read the text as {WINDOWS}; --encoding (encoding=) names another encoding.")
-        return reader(note)
-
-    return with_encoding_noted, keep
+        return _parquet_source(file.name, paths, file, [file.path])
+    return _text_source(file, paths, header, whole)
 
 
-def _text_reader(file: File, header: bool | None, whole: bool) -> tuple[Reader, bool]:
+def _parquet_source(name: str, paths: list[Path], root: Path | File, parts: list[Path]) -> Source:
+    def where() -> tuple[Path, list[Path]]:
+        """This holds on to a `File`, as the copy of a pipe lasts no longer than that."""
+        return root.path if isinstance(root, File) else root, parts
+
+    arrow = (lambda: read_arrow(*where())) if is_uniform(*where()) else None
+    return Source(name, paths, lambda _: read_parquet(*where()), keep=is_small(parts), arrow=arrow)
+
+
+def _text_source(file: File, paths: list[Path], header: bool | None, whole: bool) -> Source:
+    def source(reader: Reader, **options: Any) -> Source:
+        def with_encoding_noted(note: Callable[[str], None]) -> Iterator[Batch]:
+            if file.given_encoding is None and file.encoding == WINDOWS:
+                note(f"Read the text as {WINDOWS}; --encoding (encoding=) names another encoding.")
+            return reader(note)
+
+        return Source(file.name, paths, with_encoding_noted, **options)
+
     start = file.start(2**18)
     if start.lstrip().startswith(("%", "@")) and _ARFF.search(start):
-        return lambda _: read_arff(file), True
+        return source(lambda _: read_arff(file), keep=True)
     if _JSON.match(start):
-        return lambda _: read_json(file, whole), whole
-    return DelimitedReader(file, header, whole), whole
+        return source(
+            lambda _: read_json(file, whole),
+            keep=whole,
+            verbatim=lambda _, as_text, keep_totals: read_json(file, whole and not as_text),
+        )
+    reader = DelimitedReader(file, header, whole)
+    is_csv = isinstance(reader.separator, str)
+    return source(reader, keep=whole, verbatim=reader.verbatim, is_csv=is_csv)
 
 
 def _spooled(path: Path, name: str, encoding: str | None) -> File:

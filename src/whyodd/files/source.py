@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,18 +22,38 @@ class Batch:
 
     frame: pl.DataFrame
     lines: np.ndarray | None = None  # where each row starts in a CSV file or a sheet, from 1
+    header: list[str] | None = None  # as typed, from a verbatim reader; [] if the file has none
 
 
 # Goes through a file from its start. It reports what it skips to the function that it is given.
 Reader = Callable[[Callable[[str], None]], Iterator[Batch]]
 
 
+class NoRowsError(FileError):
+    """A table has a header at most."""
+
+
 class Source:
     """An open table. `rows` and `notes` are complete after one pass through it."""
 
-    def __init__(self, name: str, paths: list[Path], reader: Reader, *, keep: bool) -> None:
-        """With `keep`, the table is read once, now, and held in memory."""
+    def __init__(
+        self,
+        name: str,
+        paths: list[Path],
+        reader: Reader,
+        *,
+        keep: bool,
+        verbatim: Callable[..., Iterator[Batch]] | None = None,
+        arrow: Callable[[], Iterator[tuple[Any, list[str]]]] | None = None,
+        is_csv: bool = False,
+    ) -> None:
+        """With `keep`, the table is read once, now, and held in memory.
+
+        The rest serves a copy. `verbatim` is a reader with the options of that method, and `arrow`
+        gives a Parquet file's own Arrow tables, each with the names that `reader` gives.
+        """
         self.name, self.paths = name, paths
+        self.arrow, self.is_csv, self._verbatim = arrow, is_csv, verbatim
         self.notes: list[str] = []
         self.rows: int | None = None
         self._reader = reader
@@ -43,19 +65,29 @@ class Source:
         """All rows in file order, with the same dtypes in every batch."""
         rows = 0
         with explained(self.name):
-            for frame, lines in self._pieces():
-                rows += frame.height
-                yield Batch(frame, lines)
+            for batch in self._pieces():
+                rows += batch.frame.height
+                yield batch
         if not rows:
-            raise FileError(f"{self.name} has no rows of data. Check how it was exported.")
+            raise NoRowsError(f"{self.name} has no rows of data. Check how it was exported.")
         self.rows = rows
 
-    def _pieces(self) -> Iterator[tuple[pl.DataFrame, np.ndarray | None]]:
+    def verbatim(self, *, as_text: bool, keep_totals: bool = False) -> "Source":
+        """The same rows with nothing tidied away: 1.50 is not 1.5, and spaces stay.
+
+        Without `as_text`, a format that has types keeps them.
+        """
+        if self._verbatim is None:
+            return self
+        reader = partial(self._verbatim, as_text=as_text, keep_totals=keep_totals)
+        return Source(self.name, self.paths, reader, keep=False)
+
+    def _pieces(self) -> Iterator[Batch]:
         for batch in [self._whole] if self._whole else self._reader(self._note):
             step = batch_rows(batch.frame.width)
             for start in range(0, batch.frame.height, step):
                 lines = None if batch.lines is None else batch.lines[start : start + step]
-                yield batch.frame.slice(start, step), lines
+                yield replace(batch, frame=batch.frame.slice(start, step), lines=lines)
 
     def _note(self, note: str) -> None:
         if note not in self.notes:

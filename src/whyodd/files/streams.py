@@ -82,9 +82,9 @@ class File:
         # A long file may have its first accent beyond the head.
         return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
-    def open_text(self) -> IO[str]:
-        """The text from the start, with every line ending as \\n."""
-        return io.TextIOWrapper(self.open(), self.encoding)
+    def open_text(self, newline: str | None = None) -> IO[str]:
+        """The text from the start, with every line ending as \\n unless `newline` is empty."""
+        return io.TextIOWrapper(self.open(), self.encoding, newline=newline)
 
     def start(self, size: int) -> str:
         """The first `size` characters."""

@@ -11,7 +11,7 @@ import polars as pl
 
 from whyodd.errors import FileError
 
-_FORMULA = r"^(?:\s*[-+=@]|[\t\r])"
+FORMULA = r"^(?:\s*[-+=@]|[\t\r])"
 _NUMBER = r"^[-+]?[$€£]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?%?$|^-$"
 
 
@@ -36,12 +36,12 @@ def check_output(path: str | os.PathLike[str], *, inputs: Iterable[Path] = ()) -
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary path to write to. It replaces `path` only if the block succeeds."""
-    with _writing(path), _replacing(path) as temporary:
+    with writing(path), _replacing(path) as temporary:
         yield temporary
 
 
 @contextmanager
-def _writing(path: str | os.PathLike[str]) -> Iterator[None]:
+def writing(path: str | os.PathLike[str]) -> Iterator[None]:
     """Blame `path` for an error of the system. So nothing else may be written inside."""
     try:
         yield
@@ -73,10 +73,12 @@ class TableWriter:
             raise FileError(
                 f"Cannot tell which format {path} should be. End it in .csv or .parquet."
             )
+        self.is_csv = self.path.suffix.lower() == ".csv"
+        self.header: list[str] | None = None  # of a CSV file, in place of the names; [] for none
         self._parquet: Any = None
 
     def __enter__(self) -> Self:
-        with _writing(self.path), ExitStack() as stack:
+        with writing(self.path), ExitStack() as stack:
             temporary = stack.enter_context(_replacing(self.path))
             self._stream: IO[bytes] = stack.enter_context(temporary.open("wb"))
             self._stack = stack.pop_all()
@@ -84,33 +86,36 @@ class TableWriter:
 
     def __exit__(self, *error: Any) -> None:
         # After another failure the file is thrown away, and the first cause is the one to tell.
-        with suppress(OSError) if error[0] else _writing(self.path):
+        with suppress(OSError) if error[0] else writing(self.path):
             self._stack.__exit__(*error)
 
-    def write(self, frame: pl.DataFrame) -> None:
-        """Append rows, which have the same columns every time."""
-        with _writing(self.path):
+    def write(self, frame: Any) -> None:
+        """Append rows, which have the same columns every time. Parquet takes Arrow tables too."""
+        with writing(self.path):
             self._append(frame)
             self._stream.flush()  # so that a full disk shows before another output is put in place
 
-    def _append(self, frame: pl.DataFrame) -> None:
-        if self.path.suffix.lower() == ".csv":
-            if not self._stream.tell():
-                names = pl.DataFrame([frame.columns], orient="row")
+    def _append(self, frame: Any) -> None:
+        if self.is_csv:
+            header = frame.columns if self.header is None else self.header
+            if header and not self._stream.tell():
+                names = pl.DataFrame([[name or None for name in header]], orient="row")
                 _for_csv(names, self._as_typed).write_csv(self._stream, include_header=False)
             _for_csv(frame, self._as_typed).write_csv(self._stream, include_header=False)
             return
 
         import pyarrow.parquet
 
-        table = frame.to_arrow()
+        table = frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame
         if self._parquet is None:
             # To look for repeats among numbers would take as long as to write them.
-            texts = [name for name, dtype in frame.schema.items() if not dtype.is_numeric()]
+            is_number = pyarrow.types.is_floating, pyarrow.types.is_integer
+            texts = [f.name for f in table.schema if not any(test(f.type) for test in is_number)]
             texts += [f"{name}.list.element" for name in texts]
             writer = pyarrow.parquet.ParquetWriter(self._stream, table.schema, use_dictionary=texts)
             self._parquet = self._stack.enter_context(writer)
-        self._parquet.write_table(table.cast(self._parquet.schema))
+        is_alike = table.schema == self._parquet.schema
+        self._parquet.write_table(table if is_alike else table.cast(self._parquet.schema))
 
 
 def csv_lines(frame: pl.DataFrame) -> list[str]:
@@ -121,10 +126,10 @@ def csv_lines(frame: pl.DataFrame) -> list[str]:
 
 
 def _for_csv(frame: pl.DataFrame, as_typed: bool = False) -> pl.DataFrame:
-    return pl.DataFrame([_flat_and_inert(series, as_typed) for series in frame.iter_columns()])
+    return pl.DataFrame([inert(series, as_typed) for series in frame.iter_columns()])
 
 
-def _flat_and_inert(series: pl.Series, as_typed: bool) -> pl.Series:
+def inert(series: pl.Series, as_typed: bool = False) -> pl.Series:
     """A column that CSV can hold, with a quote before text that a spreadsheet would run."""
     dtype = series.dtype
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
@@ -137,7 +142,7 @@ def _flat_and_inert(series: pl.Series, as_typed: bool) -> pl.Series:
         cells = [None if cell is None else str(cell) for cell in series.to_list()]
         series = pl.Series(series.name, cells, pl.String)
     text = pl.first().cast(pl.String)
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER) & (not as_typed)
+    runs = text.str.contains(FORMULA) & ~text.str.contains(_NUMBER) & (not as_typed)
     inert = pl.when(runs).then("'" + text).otherwise(text)
     return series.to_frame().select(inert.alias(series.name)).to_series()
 

@@ -9,17 +9,25 @@ import posixpath
 import re
 import zipfile
 from dataclasses import dataclass
+from decimal import Decimal
 from xml.etree import ElementTree
+from xml.sax.saxutils import escape
 
 import numpy as np
 
 from whyodd.errors import FileError
 from whyodd.files import limits
+from whyodd.files.number_formats import as_shown, padding_formats
 
 _CELL = rb"<(?:\w+:)?c\s[^>]*?"
 _PLACE = re.compile(rb"(" + _CELL + rb"""\br=["'])([A-Z]{1,3})([0-9]+)""")
 _EMPTY_CELL = re.compile(_CELL + rb"(?:/>|></(?:\w+:)?c>)")
 _ERROR_CELL = re.compile(rb"(" + _CELL + rb"""\bt=["'])e\b""")
+_NUMBER_CELL = re.compile(
+    rb"(?P<tag><(?:\w+:)?c)(?P<attributes>\s[^>]*(?<!/))>"
+    rb"(?P<before>\s*(?:<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>))?\s*<(?:\w+:)?v>)"
+    rb"(?P<value>-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?)(?=<)"
+)
 _FORMULA_CELL = re.compile(
     rb"(?P<cell>" + _CELL + rb">)\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)"
     rb"\s*(?:<(?:\w+:)?v>(?P<value>[^<]*))?"
@@ -35,8 +43,11 @@ class Mended:
     uncalculated: int = 0  # formulas with no stored value
 
 
-def mend(name: str, content: bytes, sheet: str) -> Mended:
-    """`content` with `sheet` mended. A workbook in another format is left as it is."""
+def mend(name: str, content: bytes, sheet: str, *, with_zeros: bool = False) -> Mended:
+    """`content` with `sheet` mended. A workbook in another format is left as it is.
+
+    `with_zeros`, a number to which its format adds zeros becomes the text that is shown.
+    """
     if not content.startswith(b"PK"):
         return Mended(content)
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -47,6 +58,8 @@ def mend(name: str, content: bytes, sheet: str) -> Mended:
         uncalculated = _count_uncalculated(xml, archive.read("xl/workbook.xml"))
         if b't="e"' in xml or b"t='e'" in xml:
             xml = _ERROR_CELL.sub(rb"\1str", xml)
+        if with_zeros and "xl/styles.xml" in archive.namelist():
+            xml = _with_zeros(xml, padding_formats(archive.read("xl/styles.xml")))
         lines = None
         if _may_be_sparse(xml):
             xml, lines = _without_gaps(name, xml)
@@ -93,6 +106,22 @@ def _count_uncalculated(xml: bytes, book: bytes) -> int:
     if b"fullCalcOnLoad" in book and set(values) == {b"0"}:
         return len(values)
     return values.count(b"")
+
+
+def _with_zeros(xml: bytes, formats: dict[int, str]) -> bytes:
+    def as_text(cell: re.Match[bytes]) -> bytes:
+        attributes = re.sub(rb"""\st=["']n["']""", b"", cell["attributes"])
+        style = re.search(rb"""\ss=["']([0-9]+)""", attributes)
+        code = formats.get(int(style[1]) if style else 0)
+        if not code or re.search(rb"\st=", attributes):  # which marks text, or true and false
+            return cell[0]
+        # Excel stores 0.1 as 0.10000000000000001.
+        text = as_shown(Decimal(repr(float(cell["value"]))), code)
+        if text is None:
+            return cell[0]
+        return cell["tag"] + attributes + b' t="str">' + cell["before"] + escape(text).encode()
+
+    return _NUMBER_CELL.sub(as_text, xml) if formats else xml
 
 
 def _may_be_sparse(xml: bytes) -> bool:

@@ -51,7 +51,8 @@ def subspaces(faults: list[Fault]) -> list[Subspace]:
 def merge_patterns(cells: pl.DataFrame) -> pl.DataFrame:
     """Name each odd cell's `pattern` after the most frequent subspace that is like its own.
 
-    `cells` is `Findings.cells`, or those of several batches joined. Its `subspace` is dropped.
+    `cells` is `Findings.cells`, or those of several batches joined. Its `subspace` is dropped,
+    and its `is_sure` becomes the last column, `apply`.
     """
     rows = Counter(map(tuple, cells.unique(["row", "subspace"])["subspace"].to_list()))
     leaders: dict[str, list[tuple[str, ...]]] = {}  # column -> the patterns that hold it
@@ -65,8 +66,9 @@ def merge_patterns(cells: pl.DataFrame) -> pl.DataFrame:
                 leaders.setdefault(column, []).append(subspace)
         names[subspace] = ", ".join(leader)
     patterns = [names[tuple(subspace)] for subspace in cells["subspace"].to_list()]
+    apply = pl.col("is_sure") & pl.col("suggested").is_not_null()
     return (
-        cells.with_columns(subspace=pl.Series(patterns, dtype=pl.String))
+        cells.with_columns(subspace=pl.Series(patterns, dtype=pl.String), apply=apply)
         .rename({"subspace": "pattern"})
         .drop("is_sure", "cause", strict=False)
     )

@@ -1,0 +1,35 @@
+"""The odd cells as an Excel workbook. Once a person has chosen among them, `mend` takes it."""
+
+import io
+from pathlib import Path
+
+import polars as pl
+import xlsxwriter
+
+from whyodd.errors import FileError
+from whyodd.files import atomic_path
+from whyodd.files.cell_lines import SHEET
+from whyodd.report.workbook import _add_sheet
+
+MOST_LINES = 2**20 - 1  # all that a sheet holds below its header
+
+
+class CellsWorkbook:
+    """Values are stored as text, so a spreadsheet rewrites no date and drops no zero."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.parts = path, list[pl.DataFrame]()
+
+    def add(self, cells: pl.DataFrame) -> None:
+        self.parts.append(cells)
+        if sum(map(len, self.parts)) > MOST_LINES:
+            raise FileError(f"{self.path} cannot hold over {MOST_LINES:,} cells. End it in .csv.")
+
+    def write(self) -> None:
+        cells = pl.concat(self.parts)
+        with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+            sheet, place = _add_sheet(book, SHEET, cells), cells.columns.index("apply")
+            choices = {"validate": "list", "source": ["TRUE", "FALSE"], "show_error": False}
+            sheet.data_validation(1, place, max(len(cells), 1), place, choices)
+        with atomic_path(self.path) as temporary:
+            temporary.write_bytes(file.getvalue())
