@@ -3,12 +3,14 @@
 import datetime as dt
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
 
 import whyodd
 from whyodd.columns.fingerprints import row_codes
+from whyodd.verdicts.bins import binned
 
 REVIEW = "review january.csv --model model --verdicts "
 
@@ -170,3 +172,33 @@ def test_verdicts_add_up_and_outlast_a_refit(run):
     run("fit february.csv --ignore kind --model model --verdicts model")
     assert kinds_found() == [0, 0, 2]
     assert "is an input" in run("scan january.csv --verdicts first.csv --out first.csv", 2).stderr
+
+
+def test_verdicts_taken_over_from_an_old_model_name_nobody_and_still_apply(run):
+    folder = Path(__file__).parents[1] / "saved" / "fixtures" / "format-2"
+    old = whyodd.load(folder / "reviewed.whyodd").model()
+    table = pl.read_parquet(folder / "rows.parquet")
+    pl.concat([table] * 2).write_parquet("rows.parquet")
+    Path("old").write_bytes((folder / "reviewed.whyodd").read_bytes())
+    run("fit rows.parquet --ignore shop --ignore town --ignore price --model new --verdicts old")
+    bins = {bins.name: bins for bins in whyodd.load("new").model().feedback.features.bins}
+    assert not [
+        town for town in table["town"].unique() if town.encode() in Path("new").read_bytes()
+    ]
+    assert np.isnan(bins.pop("price").edges).all()
+    kept = tuple(before for before in old.feedback.features.bins if before.name in bins)
+    cells = old.parse(table)
+    assert np.array_equal(binned(tuple(bins.values()), cells), binned(kept, cells))
+
+
+def test_the_bins_of_private_levels_outlast_a_refit_with_more_of_them(run, bills):
+    others = pl.format("Firm {}", pl.int_range(pl.len()) % 70)
+    pl.concat([bills(2), bills(3).with_columns(vendor=others)]).write_csv("more.csv")
+    Path("verdicts.csv").write_text("row,verdict\n1,problem\n20,fine\n")
+    run(REVIEW + "verdicts.csv")
+    run("fit more.csv --ignore kind --model new --verdicts model")
+    models = [whyodd.load(name).model() for name in ("model", "new")]
+    before, after = (binned(m.feedback.features.bins, m.parse(bills()))[1] for m in models)
+    assert len(set(before)) == 6
+    assert np.array_equal(before, after)
+    assert not [name for name in ("model", "new") if b"acme" in Path(name).read_bytes().lower()]

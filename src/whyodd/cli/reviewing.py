@@ -27,10 +27,10 @@ def reviewed(model: Model, table: Table, paths: Sequence[Path]) -> Model:
             verdicts |= verdicts_on(model, table, path)
         elif model.feedback:
             raise FileError(f"The verdicts of two models cannot be joined. Leave out {path}.")
+        elif feedback := load_model(path).feedback:
+            model = replace(model, feedback=feedback.taken_over(model.schema))
         else:
-            model = replace(model, feedback=load_model(path).feedback)
-            if not model.feedback:
-                raise FileError(f"The model {path} has no verdicts. Leave it out of --verdicts.")
+            raise FileError(f"The model {path} has no verdicts. Leave it out of --verdicts.")
     return review(model, table, verdicts)
 
 

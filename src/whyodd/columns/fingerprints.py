@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns.column import Kind
-from whyodd.columns.keys import folded, mixed, text_keys
+from whyodd.columns.hashing import mixed, text_keys
+from whyodd.columns.keys import folded
 from whyodd.columns.portable_keys import portable_keys
 from whyodd.columns.schema import Schema
 from whyodd.columns.spelling import cell_list, spell

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns.calendars import DAY, read_dates, seconds
-from whyodd.columns.keys import folded, mixed, text_keys
+from whyodd.columns.hashing import mixed, text_keys
+from whyodd.columns.keys import folded
 from whyodd.columns.spelling import cell_list, spell
 
 _ISO_DATE = r"^\d{4}-\d\d-\d\d(?:$|[ t]\d)"

@@ -1,15 +1,18 @@
-"""A column cut coarsely. Bins go by names and the user's units, so they outlast a refit."""
+"""A column cut coarsely. Bins go by hashes and the user's units, so they outlast a refit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import scipy
 
 from whyodd.columns import Cells, Column, State
-from whyodd.columns.spelling import level_key
+from whyodd.columns.categories import CategoryColumn
+from whyodd.columns.hashing import WHOLE, text_keys
+from whyodd.columns.spelling import level_words
 
 MOST_LEVELS = 255
+HASH_BITS = 24  # enough to tell so many levels apart, and too few to give one away
 TAILS = np.array([0.125, 0.5, 1.5])  # further edges past the usual range, in widths of it
 LEAST_BLANKS = 0.001  # the share of blanks that a filled column is taken to have
 
@@ -20,6 +23,7 @@ class Bins:
     edges: np.ndarray  # of a number or a date; empty for a category
     levels: tuple[str, ...]  # of a category; the bin after these holds all the others
     shares: np.ndarray  # of the rows in each bin. The last bin is for cells with no reading
+    hash_bits: int = 0  # the length of the hashes in `levels`; 0 if they are names, as in format 2
 
     @classmethod
     def fit(cls, column: Column, quantiles: np.ndarray, blanks: float) -> Self:
@@ -33,7 +37,18 @@ class Bins:
             counts = counts + 0.5
         blanks = float(np.clip(blanks, LEAST_BLANKS, 1 - LEAST_BLANKS))
         shares = np.append((1 - blanks) * counts / counts.sum(), blanks)
-        return cls(column.name, edges * column.unit + column.centre, levels, shares)
+        edges = edges * column.unit + column.centre
+        return cls(column.name, edges, levels, shares, _hash_bits(column)).hidden(column)
+
+    def hidden(self, column: Column | None) -> Self:
+        """With no level's name, for a model that has this `column` or does not use it.
+
+        Edges are dropped where they no longer serve, as they may have been numbers of accounts.
+        """
+        bits = min(self.hash_bits or HASH_BITS, _hash_bits(column) or HASH_BITS, HASH_BITS)
+        levels = tuple(f"#{number:x}" for number in _hashes(self.levels, self.hash_bits, bits))
+        edges = self.edges if column and column.is_number else np.full_like(self.edges, np.nan)
+        return replace(self, edges=edges, levels=levels, hash_bits=bits)
 
     @property
     def positions(self) -> np.ndarray:
@@ -45,17 +60,26 @@ class Bins:
         """The bin (rows,) of each cell of that used column, or -1 where nothing can be said."""
         if place is None or cells.columns[place].is_number != bool(len(self.edges)):
             return np.full(len(cells), -1)
+        if np.isnan(self.edges).any():
+            return np.full(len(cells), -1)
         column, values = cells.columns[place], cells.values[place]
         if column.is_number:
             codes = np.searchsorted((self.edges - column.centre) / column.unit, values)
         else:
-            known = {level_key(level): code for code, level in enumerate(self.levels)}
-            own = [known.get(level_key(level), len(self.levels)) for level in column.levels]
-            codes = np.array([*own, len(self.levels)])[np.nan_to_num(values).astype(int)]
+            codes = self._of_levels(column)[np.nan_to_num(values).astype(int)]
         codes[np.isnan(values)] = len(self.shares) - 1
         return np.where(
             np.isin(cells.states[place], [State.OUT_OF_PERIOD, State.ABSENT]), -1, codes
         )
+
+    def _of_levels(self, column: Column) -> np.ndarray:
+        """The bin of each of a category's levels, and then that of all the others."""
+        # Two fits may have hashes of different lengths. The shorter is the start of the longer.
+        bits = min(self.hash_bits or WHOLE, _hash_bits(column) or WHOLE)
+        hashes = _hashes(self.levels, self.hash_bits, bits)
+        known, others = {number: code for code, number in enumerate(hashes)}, len(self.levels)
+        levels = _hashes(column.levels, _hash_bits(column), bits)
+        return np.array([*(known.get(number, others) for number in levels), others])
 
 
 def binned(columns: tuple[Bins, ...], cells: Cells) -> np.ndarray:
@@ -66,6 +90,17 @@ def binned(columns: tuple[Bins, ...], cells: Cells) -> np.ndarray:
 
 def places_of(cells: Cells) -> dict[str, int]:
     return {column.name: place for place, column in enumerate(cells.columns) if column.is_used}
+
+
+def _hash_bits(column: Column | None) -> int:
+    return column.hash_bits if isinstance(column, CategoryColumn) else 0
+
+
+def _hashes(levels: tuple[str, ...], length: int, bits: int) -> list[int]:
+    """The first `bits` of each level's hash. Levels are hashes of `length`, or if 0, names."""
+    if length:
+        return [int(level[1:], 16) >> (length - bits) for level in levels]
+    return (text_keys(level_words(list(levels))) >> np.uint64(WHOLE - bits)).tolist()
 
 
 def _edges(quantiles: np.ndarray, half_step: float) -> np.ndarray:

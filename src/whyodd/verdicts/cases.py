@@ -17,7 +17,8 @@ from whyodd.checks.formulas import Formulas
 from whyodd.checks.sensors import Sensors
 from whyodd.columns import Kind, Schema, State
 from whyodd.columns.fingerprints import fingerprints
-from whyodd.columns.keys import folded, mixed, text_keys
+from whyodd.columns.hashing import mixed, text_keys
+from whyodd.columns.keys import folded
 from whyodd.columns.portable_keys import portable_keys
 from whyodd.context.usual import Usual
 from whyodd.findings.faults import Fault, find_faults
@@ -30,7 +31,7 @@ MATTERS_OF_DEGREE = frozenset(
     {"extreme", "conflict", "amount", "scale", "formula", "duration", "error", "unusual"}
     | {"level", "forecast", "jump", "frozen", "roughness", "gap", "silence"}
 )
-LEVEL_BITS, VALUE_BITS = 20, 32  # too few to be turned back into a name or an account
+LEVEL_BITS, VALUE_BITS = 20, 24  # too few to be turned back into a name or an account
 _READ = State.OK, State.OUT_OF_PERIOD
 
 

@@ -58,6 +58,16 @@ class Feedback:
         regression = Regression.start(features(sample))
         return cls((), features, regression, Resemblance.start(features.bins))
 
+    def taken_over(self, schema: Schema) -> Self:
+        """For a new fit, whose file must not name what an older file did."""
+        columns = {column.name: column for column in schema.used}
+        bins = tuple(old.hidden(columns.get(old.name)) for old in self.features.bins)
+        features, resemblance = (
+            replace(self.features, bins=bins),
+            replace(self.resemblance, bins=bins),
+        )
+        return replace(self, features=features, resemblance=resemblance)
+
     def learned(
         self,
         schema: Schema,

@@ -13,7 +13,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "pattern_verdict": (PatternVerdict, "name is_problem cases"),
     "case": (Case, "column kind side size given levels value"),
     "row_features": (RowFeatures, "bins signals blamed centres scales"),
-    "bins": (Bins, "name edges levels shares"),
+    "bins": (Bins, "name edges levels shares hash_bits"),
     "regression": (Regression, "gram moments"),
     "resemblance": (Resemblance, "bins counts"),
 }  # fmt: skip
