@@ -238,6 +238,42 @@ def test_a_workbooks_cells_stay_as_shown_and_its_text_stays_text(mend, book):
     assert copy["took"][:2].to_list() == [dt.timedelta(hours=36), dt.timedelta(hours=2.5)]
 
 
+@pytest.mark.parametrize("stray", ["A1", "ZZ90000"])
+def test_a_workbook_is_copied_whole_and_each_new_cell_is_like_its_column(mend, book, stray):
+    edited = openpyxl.load_workbook("t.xlsx")
+    edited["Data"]["D4"], edited["Data"]["G4"] = None, "soon"
+    edited["Data"]["G4"].number_format = "@"
+    edited["Data"].move_range("J2:J8", cols=0 if stray == "A1" else 20)
+    edited["Data"][stray] = "stray"
+    edited.save("t.xlsx")
+    new = {
+        "B4": ("zip", "1004", 1004),
+        "D4": ("price", "3,5", 3.5),
+        "F4": ("took", "30:00", dt.timedelta(hours=30)),
+        "G4": ("day", "25.01.2026", dt.datetime(2026, 1, 25)),
+        "H4": ("=text", "=2<3", "=2<3"),
+        "J4" if stray == "A1" else "AD4": ("code", "007", "007"),
+    }
+    mend("".join(f'1,{name},,"{text}",1\n' for name, text, _ in new.values()), "t.xlsx", "m.xlsx")
+    copy = openpyxl.load_workbook("m.xlsx")
+    assert copy["Other"]["A1"].value == "=Data!B3" and copy["Data"][stray].value == "stray"
+    for address, (_, _, value) in new.items():
+        cell, above = copy["Data"][address], copy["Data"][address.replace("4", "3")]
+        assert (cell.value, cell.number_format) == (value, above.number_format)
+    assert copy["Data"]["H4"].data_type == "s"
+    for row in edited["Data"]["A2:AD8"]:
+        assert all(
+            c.value == copy["Data"][c.coordinate].value for c in row if c.coordinate not in new
+        )
+
+
+def test_a_formula_is_not_overwritten_and_only_a_workbook_is_copied_as_one(mend):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["a", 1, 2, "=A2+A3"])
+    assert "A4 is a formula" in mend("2,a,,9,1\n", "t.xlsx", "m.xlsx", exit_code=2)
+    assert "Only an .xlsx" in mend("", "t.csv", "m.xlsx", exit_code=2)
+
+
 @pytest.fixture
 def typed():
     return pd.DataFrame(

@@ -142,7 +142,7 @@ def review(
 def mend(
     input: Input,
     cells: Annotated[Path, option("F", "What --cells wrote, with apply and suggested edited.")],
-    out: Annotated[Path, option("G", "The copy to write, as .csv or .parquet.")],
+    out: Annotated[Path, option("G", "The copy: .csv, .parquet, or .xlsx if FILE is one.")],
     rename: Rename = None,
 ) -> None:
     """Write a copy of FILE with the suggestions that you chose applied."""

@@ -12,11 +12,11 @@ import typer
 from whyodd.cli import reviewing, terminal
 from whyodd.cli.demo import LABEL, staff
 from whyodd.cli.messages import working
-from whyodd.cli.options import Columns, Input, Method, Output, Timing, is_workbook
+from whyodd.cli.options import Columns, Input, Method, Output, Timing
 from whyodd.cli.settings import Recipe, checked_rate, given, make_recipe, renames, timing_of
 from whyodd.columns import find_column, read_labels
-from whyodd.columns.changes import Change
 from whyodd.engine import fitting
+from whyodd.engine.copies import check_copy, write_copy
 from whyodd.engine.matching import Changes
 from whyodd.engine.mending import as_changes, chosen_changes
 from whyodd.engine.model import Model
@@ -25,6 +25,7 @@ from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
 from whyodd.files.locks import locked
+from whyodd.files.writing import is_workbook
 from whyodd.report.wording import counted
 from whyodd.saved import load_model, save_model
 from whyodd.settings import seed_of
@@ -54,7 +55,7 @@ def scan(
 ) -> None:
     _check_options(output, label, normal)
     recipe = make_recipe(method, columns, label=label, n_jobs=input.jobs, **timing_of(timing))
-    table = _open(input, output.paths, *verdicts)
+    table = _open(input, output.paths, *verdicts, copy=output.mended)
     _scan(table, recipe, output, normal, verdicts)
 
 
@@ -93,7 +94,7 @@ def score(
     fitted = load_model(model)
     changes = Changes(renames(rename), without, label or fitted.parameters["label"])
     fitted = fitted.for_use(checked_rate(false_alarms), changes, input.jobs)
-    table = _open(input, output.paths, model)
+    table = _open(input, output.paths, model, copy=output.mended)
     _judge(table, fitted, None, output, label, normal)
 
 
@@ -115,14 +116,13 @@ def review(
 
 
 def mend(input: Input, cells: Path, out: Path, rename: list[str]) -> None:
-    writer = TableWriter(out, as_typed=True)
-    table = _open(input, [out], cells)
+    table = _open(input, [out], cells, copy=out)
     renamed = {find_column(new, table.names): old for new, old in renames(rename).items()}
     table = table.renamed([renamed.get(name, name) for name in table.names])
     with working("Checking the cells"):
         changes = chosen_changes(table, cells)
-    with writer:
-        changes = _copy(table, changes, writer, restyle=True)
+    with ExitStack() as files, working("Mending"):
+        changes = write_copy(table.source, changes, out, files, restyle=True)
     _note(*table.notes)
     terminal.show_mend(changes, table.names, out)
 
@@ -214,8 +214,9 @@ def _judge(
         if output.episodes and survey.episodes:
             files.enter_context(TableWriter(output.episodes)).write(survey.episodes.table())
         if output.mended:
-            writer = files.enter_context(TableWriter(output.mended, as_typed=True))
-            changes = _copy(table, as_changes(pl.concat(sure), survey.table.names), writer)
+            changes = as_changes(pl.concat(sure), survey.table.names)
+            with working("Mending"):
+                changes = write_copy(table.source, changes, output.mended, files, restyle=False)
             _note(
                 f"Mended {counted(len(changes), 'cell')}. --cells lists every suggestion, "
                 "sure or not, and whyodd mend applies those that you choose."
@@ -235,15 +236,6 @@ def _judge(
     terminal.show_survey(survey, output.top, output.paths, changes)
     if output.fail_on_outliers and survey.flagged:
         raise typer.Exit(1)
-
-
-def _copy(
-    table: Table, changes: list[Change], writer: TableWriter, restyle: bool = False
-) -> list[Change]:
-    from whyodd.engine.copies import write_copy  # PyArrow is slow to import
-
-    with working("Mending"):
-        return write_copy(table.source, changes, writer, restyle=restyle)
 
 
 def _both(first: Sink, second: Sink | None) -> Sink:
@@ -280,7 +272,9 @@ def _note(*notes: str | None) -> None:
         log.warning("%s", note)
 
 
-def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Table:
+def _open(
+    input: Input, outputs: list[Path | None], *other_inputs: Path, copy: Path | None = None
+) -> Table:
     """The table, once it is certain that every output can be written and harms nothing."""
     paths = list(filter(None, outputs))
     for first, second in combinations(paths, 2):
@@ -293,6 +287,8 @@ def _open(input: Input, outputs: list[Path | None], *other_inputs: Path) -> Tabl
     redirected = [Path("/dev/stdin")] if input.file == "-" else []  # as in `< table.csv`
     for path in paths:
         check_output(path, inputs=[*source.paths, *redirected, *other_inputs])
+    if copy:
+        check_copy(source, copy)
     return Table(source, jobs=input.jobs)
 
 
@@ -301,8 +297,8 @@ def _check_options(output: Output, label: str | None, normal: str | None) -> Non
         raise WhyoddError("--keep-columns copies cells into --out. Give --out too.")
     if normal is not None and label is None:
         raise WhyoddError("--normal names a value of the label column. Give --label too.")
-    may_be_workbooks = filterfalse(is_workbook, (output.out, output.cells))
-    for path in filter(None, (*may_be_workbooks, output.episodes, output.mended)):
+    may_be_workbooks = filterfalse(is_workbook, (output.out, output.cells, output.mended))
+    for path in filter(None, (*may_be_workbooks, output.episodes)):
         TableWriter(path)  # refuses a format that it does not know
     _check_report(output.report)
 

@@ -24,10 +24,6 @@ def _limit_threads(jobs: int | None) -> int | None:
     return jobs
 
 
-def is_workbook(path: Path | None) -> bool:
-    return path is not None and path.suffix.lower() == ".xlsx"
-
-
 Names = list[str] | None
 Label = Annotated[
     str | None,
@@ -144,7 +140,7 @@ class Output:
 
     @property
     def workbook(self) -> Path | None:
-        return self.out if is_workbook(self.out) else None
+        return self.out if self.out and self.out.suffix.lower() == ".xlsx" else None
 
     @property
     def paths(self) -> list[Path | None]:

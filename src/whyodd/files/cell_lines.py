@@ -32,7 +32,7 @@ def read_cell_lines(path: str | os.PathLike[str]) -> Batch | None:
         whole = join(list(source.verbatim(as_text=True, keep_totals=True).batches()))
     except NoRowsError:
         return None
-    if not source.is_csv:
+    if not source.original.is_csv:
         return whole
     # `--cells` puts a quote before text that a spreadsheet would run.
     text = pl.all()

@@ -15,6 +15,7 @@ from whyodd.files.layout import PROBE_ROWS, Layout, find_layout
 from whyodd.files.sheets import as_durations, load_cells
 from whyodd.files.source import Batch
 from whyodd.files.streams import File
+from whyodd.files.xlsx_copy import rewritten
 
 _COVER_ROWS = 5
 _STRAY_CELLS, _FAR_ROWS = 3, 100
@@ -29,6 +30,7 @@ class _Sheet:
     lines: np.ndarray
     durations: list[int]  # the columns that hold some
     uncalculated: int
+    letters: list[str]  # of each column
 
 
 class _Found(NamedTuple):
@@ -77,6 +79,18 @@ def read_shown(
     row = found.layout.header_row
     titles = [] if row is None else [shown.grid[row, place] or "" for place in places]
     yield Batch(frame, lines, titles)
+
+
+def rewrite_excel(
+    file: File, sheet: str | None, header: bool | None, cells: dict[tuple[int, str], str | None]
+) -> bytes:
+    """The whole workbook, with a new value for some cells, each given by its row and its column."""
+    found = _find(file, sheet, header, lambda _: None)
+    assert found and found.typed.lines is not None
+    letters = dict(zip(found.layout.names, found.sheet.letters, strict=True))
+    lines = found.typed.lines.tolist()
+    placed = {(lines[row], letters[name]): text for (row, name), text in cells.items()}
+    return rewritten(file.content(), found.sheet.name, placed)
 
 
 def _with_midnights(cells: pl.Series) -> pl.Series:
@@ -152,13 +166,14 @@ def _load(book: xlsx.Mended, name: str, if_hidden: bool) -> _Sheet | None:
     if not sheet.width or not (if_hidden or sheet.visible == "visible"):
         return None
     text = sheet.to_arrow_with_errors()
+    letters = [book.letters(column.absolute_index) for column in sheet.selected_columns]
     del sheet  # it holds every cell, and so will the next load
     cells, durations = load_cells(*text, load)
     lines = np.arange(1, cells.height + 1) if book.lines is None else book.lines[: cells.height]
     filled = drop_empty_rows(cells, lines)
     if filled.lines is None or not len(filled.lines):
         return None
-    return _Sheet(name, filled.frame, filled.lines, durations, book.uncalculated)
+    return _Sheet(name, filled.frame, filled.lines, durations, book.uncalculated, letters)
 
 
 def _without_strays(

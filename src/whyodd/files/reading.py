@@ -11,18 +11,18 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from whyodd.errors import FileError
 from whyodd.files.arff import read_arff
 from whyodd.files.delimited import DelimitedReader
-from whyodd.files.excel import read_excel, read_shown
+from whyodd.files.excel import read_excel, read_shown, rewrite_excel
 from whyodd.files.jsonl import read_json
 from whyodd.files.parquet import is_small, is_uniform, parquet_parts, read_arrow, read_parquet
-from whyodd.files.source import Batch, Reader, Source, explained, join
+from whyodd.files.source import Batch, Original, Reader, Source, explained, join
 from whyodd.files.streams import WINDOWS, File
+from whyodd.files.xlsx import is_xlsx
 
 _STDIN = "standard input"
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -88,8 +88,12 @@ def _source(
     if not file.head.strip():
         raise FileError(f"{file.name} is empty. Check how it was exported.")
     if file.head.startswith(_WORKBOOK):
-        reader, verbatim = (partial(read, file, sheet, header) for read in (read_excel, read_shown))
-        return Source(file.name, paths, reader, keep=True, verbatim=verbatim)
+        place = file, sheet, header
+        original = Original(
+            verbatim=partial(read_shown, *place),
+            rewrite=partial(rewrite_excel, *place) if is_xlsx(file.content()) else None,
+        )
+        return Source(file.name, paths, partial(read_excel, *place), keep=True, original=original)
     if sheet is not None:
         raise FileError(f"{file.name} is not a workbook. Leave out --sheet (sheet=).")
     if file.head.startswith(b"PAR1\x15"):  # the last byte tells it from a column called PAR1
@@ -104,31 +108,30 @@ def _parquet_source(name: str, paths: list[Path], root: Path | File, parts: list
         """This holds on to a `File`, as the copy of a pipe lasts no longer than that."""
         return root.path if isinstance(root, File) else root, parts
 
-    arrow = (lambda: read_arrow(*where())) if is_uniform(*where()) else None
-    return Source(name, paths, lambda _: read_parquet(*where()), keep=is_small(parts), arrow=arrow)
+    original = Original(arrow=(lambda: read_arrow(*where())) if is_uniform(*where()) else None)
+    return Source(
+        name, paths, lambda _: read_parquet(*where()), keep=is_small(parts), original=original
+    )
 
 
 def _text_source(file: File, paths: list[Path], header: bool | None, whole: bool) -> Source:
-    def source(reader: Reader, **options: Any) -> Source:
+    def source(reader: Reader, keep: bool, original: Original) -> Source:
         def with_encoding_noted(note: Callable[[str], None]) -> Iterator[Batch]:
             if file.given_encoding is None and file.encoding == WINDOWS:
                 note(f"Read the text as {WINDOWS}; --encoding (encoding=) names another encoding.")
             return reader(note)
 
-        return Source(file.name, paths, with_encoding_noted, **options)
+        return Source(file.name, paths, with_encoding_noted, keep=keep, original=original)
 
     start = file.start(2**18)
     if start.lstrip().startswith(("%", "@")) and _ARFF.search(start):
-        return source(lambda _: read_arff(file), keep=True)
+        return source(lambda _: read_arff(file), True, Original())
     if _JSON.match(start):
-        return source(
-            lambda _: read_json(file, whole),
-            keep=whole,
-            verbatim=lambda _, as_text, keep_totals: read_json(file, whole and not as_text),
-        )
+        original = Original(lambda _, as_text, keep_totals: read_json(file, whole and not as_text))
+        return source(lambda _: read_json(file, whole), whole, original)
     reader = DelimitedReader(file, header, whole)
     is_csv = isinstance(reader.separator, str)
-    return source(reader, keep=whole, verbatim=reader.verbatim, is_csv=is_csv)
+    return source(reader, whole, Original(reader.verbatim, is_csv=is_csv))
 
 
 def _spooled(path: Path, name: str, encoding: str | None) -> File:

@@ -29,6 +29,18 @@ class Batch:
 Reader = Callable[[Callable[[str], None]], Iterator[Batch]]
 
 
+@dataclass(frozen=True)
+class Original:
+    """What a format offers to a copy, which must keep all that reading tidies away."""
+
+    verbatim: Callable[..., Iterator[Batch]] | None = None  # a reader; see `Source.verbatim`
+    # Of Parquet: its own Arrow tables, each with what whyodd calls its columns.
+    arrow: Callable[[], Iterator[tuple[Any, list[str]]]] | None = None
+    # Of .xlsx: the whole file, given the new text for each row and column that changes.
+    rewrite: Callable[[dict[tuple[int, str], str | None]], bytes] | None = None
+    is_csv: bool = False
+
+
 class NoRowsError(FileError):
     """A table has a header at most."""
 
@@ -43,17 +55,10 @@ class Source:
         reader: Reader,
         *,
         keep: bool,
-        verbatim: Callable[..., Iterator[Batch]] | None = None,
-        arrow: Callable[[], Iterator[tuple[Any, list[str]]]] | None = None,
-        is_csv: bool = False,
+        original: Original | None = None,
     ) -> None:
-        """With `keep`, the table is read once, now, and held in memory.
-
-        The rest serves a copy. `verbatim` is a reader with the options of that method, and `arrow`
-        gives a Parquet file's own Arrow tables, each with the names that `reader` gives.
-        """
-        self.name, self.paths = name, paths
-        self.arrow, self.is_csv, self._verbatim = arrow, is_csv, verbatim
+        """With `keep`, the table is read once, now, and held in memory."""
+        self.name, self.paths, self.original = name, paths, original or Original()
         self.notes: list[str] = []
         self.rows: int | None = None
         self._reader = reader
@@ -77,9 +82,9 @@ class Source:
 
         Without `as_text`, a format that has types keeps them.
         """
-        if self._verbatim is None:
+        if self.original.verbatim is None:
             return self
-        reader = partial(self._verbatim, as_text=as_text, keep_totals=keep_totals)
+        reader = partial(self.original.verbatim, as_text=as_text, keep_totals=keep_totals)
         return Source(self.name, self.paths, reader, keep=False)
 
     def _pieces(self) -> Iterator[Batch]:

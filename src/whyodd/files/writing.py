@@ -63,6 +63,10 @@ def _replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def is_workbook(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() == ".xlsx"
+
+
 class TableWriter:
     """Writes frames one after another to a .csv or .parquet file, atomically."""
 

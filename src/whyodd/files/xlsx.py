@@ -19,6 +19,7 @@ from whyodd.errors import FileError
 from whyodd.files import limits
 from whyodd.files.number_formats import as_shown, padding_formats
 
+BOOK, STYLES = "xl/workbook.xml", "xl/styles.xml"
 _CELL = rb"<(?:\w+:)?c\s[^>]*?"
 _PLACE = re.compile(rb"(" + _CELL + rb"""\br=["'])([A-Z]{1,3})([0-9]+)""")
 _EMPTY_CELL = re.compile(_CELL + rb"(?:/>|></(?:\w+:)?c>)")
@@ -41,6 +42,12 @@ class Mended:
     content: bytes
     lines: np.ndarray | None = None  # the sheet's own number for each row, if gaps were closed
     uncalculated: int = 0  # formulas with no stored value
+    moved: dict[bytes, bytes] | None = None  # a column's letters here -> the sheet's own
+
+    def letters(self, index: int) -> str:
+        """What the sheet itself calls a column, which counts from 0 here."""
+        letters = _column_letters(index + 1)
+        return (self.moved or {}).get(letters, letters).decode()
 
 
 def mend(name: str, content: bytes, sheet: str, *, with_zeros: bool = False) -> Mended:
@@ -51,18 +58,18 @@ def mend(name: str, content: bytes, sheet: str, *, with_zeros: bool = False) -> 
     if not content.startswith(b"PK"):
         return Mended(content)
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        part = _part_of(archive, sheet)
+        part = part_of(archive, sheet)
         if part is None:
             return Mended(content)
         xml = archive.read(part)
-        uncalculated = _count_uncalculated(xml, archive.read("xl/workbook.xml"))
+        uncalculated = _count_uncalculated(xml, archive.read(BOOK))
         if b't="e"' in xml or b"t='e'" in xml:
             xml = _ERROR_CELL.sub(rb"\1str", xml)
-        if with_zeros and "xl/styles.xml" in archive.namelist():
-            xml = _with_zeros(xml, padding_formats(archive.read("xl/styles.xml")))
-        lines = None
+        if with_zeros and STYLES in archive.namelist():
+            xml = _with_zeros(xml, padding_formats(archive.read(STYLES)))
+        lines = moved = None
         if _may_be_sparse(xml):
-            xml, lines = _without_gaps(name, xml)
+            xml, lines, moved = _without_gaps(name, xml)
 
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as copy:
@@ -70,7 +77,16 @@ def mend(name: str, content: bytes, sheet: str, *, with_zeros: bool = False) -> 
                 is_needed = other.endswith((".xml", ".rels")) and "worksheets/" not in other
                 if other == part or is_needed:
                     copy.writestr(other, xml if other == part else archive.read(other))
-    return Mended(packed.getvalue(), lines, uncalculated)
+    return Mended(packed.getvalue(), lines, uncalculated, moved)
+
+
+def is_xlsx(content: bytes) -> bool:
+    if not content.startswith(b"PK"):
+        return False
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        is_plain = BOOK in archive.namelist()
+        # With macros, Excel would not open it under that name.
+        return is_plain and b"macroEnabled" not in archive.read("[Content_Types].xml")
 
 
 def unpacked_size(content: bytes) -> int:
@@ -80,11 +96,11 @@ def unpacked_size(content: bytes) -> int:
         return sum(entry.file_size for entry in archive.infolist())
 
 
-def _part_of(archive: zipfile.ZipFile, sheet: str) -> str | None:
+def part_of(archive: zipfile.ZipFile, sheet: str) -> str | None:
     """The name of the sheet's XML in the archive."""
-    if "xl/workbook.xml" not in archive.namelist():
+    if BOOK not in archive.namelist():
         return None
-    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    book = ElementTree.fromstring(archive.read(BOOK))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
     parts = (
@@ -127,32 +143,33 @@ def _with_zeros(xml: bytes, formats: dict[int, str]) -> bytes:
 def _may_be_sparse(xml: bytes) -> bool:
     """A quick look at the last row's number and at the columns beyond Z."""
     last = re.findall(rb"""\br=["'][A-Z]*([0-9]+)""", xml[max(xml.rfind(b"row r="), 0) :][:99])
-    columns = max(map(_column_number, set(re.findall(rb' r="([A-Z]{2,3})', xml))), default=26)
+    columns = max(map(column_number, set(re.findall(rb' r="([A-Z]{2,3})', xml))), default=26)
     filled = xml.count(b"v></") + xml.count(b"is></")
     return not last or int(last[0]) * columns > max(limits.FREE_CELLS, 26 * filled)
 
 
-def _without_gaps(name: str, xml: bytes) -> tuple[bytes, np.ndarray | None]:
+def _without_gaps(name: str, xml: bytes) -> tuple[bytes, np.ndarray | None, dict[bytes, bytes]]:
     """The sheet with no empty rows, and with one empty column in place of each run of them."""
     xml = _EMPTY_CELL.sub(b"", xml) if _PLACE.search(xml) else xml
     places = [match.group(2, 3) for match in _PLACE.finditer(xml)]
     if not places:  # cells that do not say where they are follow each other
-        return xml, None
+        return xml, None, {}
     lines = np.unique([int(row) for _, row in places])
-    letters = sorted({column for column, _ in places}, key=_column_number)
+    letters = sorted({column for column, _ in places}, key=column_number)
     if limits.is_too_sparse(len(lines), len(letters), len(places)):
         raise FileError(
             f"{name} has cells in {len(lines):,} rows and {len(letters):,} columns, and under 1 in "
             f"{limits.SPARSEST} is filled, which is the limit. Copy the table to a new workbook."
         )
-    steps = np.minimum(np.diff([0, *map(_column_number, letters)]), 2)
+    steps = np.minimum(np.diff([0, *map(column_number, letters)]), 2)
     columns = dict(zip(letters, map(_column_letters, steps.cumsum().tolist()), strict=True))
     rows = {line: b"%d" % number for number, line in enumerate(lines.tolist(), 1)}
-    return _PLACE.sub(lambda cell: cell[1] + columns[cell[2]] + rows[int(cell[3])], xml), lines
+    xml = _PLACE.sub(lambda cell: cell[1] + columns[cell[2]] + rows[int(cell[3])], xml)
+    return xml, lines, {new: old for old, new in columns.items()}
 
 
-def _column_number(letters: bytes) -> int:
-    return _column_number(letters[:-1]) * 26 + letters[-1] - ord("A") + 1 if letters else 0
+def column_number(letters: bytes) -> int:
+    return column_number(letters[:-1]) * 26 + letters[-1] - ord("A") + 1 if letters else 0
 
 
 def _column_letters(number: int) -> bytes:
