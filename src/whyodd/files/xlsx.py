@@ -84,9 +84,8 @@ def is_xlsx(content: bytes) -> bool:
     if not content.startswith(b"PK"):
         return False
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        is_plain = BOOK in archive.namelist()
         # With macros, Excel would not open it under that name.
-        return is_plain and b"macroEnabled" not in archive.read("[Content_Types].xml")
+        return BOOK in archive.namelist() and "xl/vbaProject.bin" not in archive.namelist()
 
 
 def unpacked_size(content: bytes) -> int:

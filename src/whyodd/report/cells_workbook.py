@@ -28,7 +28,8 @@ class CellsWorkbook:
     def write(self) -> None:
         cells = pl.concat(self.parts)
         with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-            sheet, place = _add_sheet(book, SHEET, cells), cells.columns.index("apply")
+            _add_sheet(book, SHEET, cells)
+            sheet, place = book.get_worksheet_by_name(SHEET), cells.columns.index("apply")
             choices = {"validate": "list", "source": ["TRUE", "FALSE"], "show_error": False}
             sheet.data_validation(1, place, max(len(cells), 1), place, choices)
         with atomic_path(self.path) as temporary:
