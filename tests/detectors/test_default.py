@@ -56,7 +56,10 @@ def test_next_month_is_normal(january, caplog):
     ("cells", "expected"),
     [
         ({"day": date(2015, 1, 5)}, "day is 2015-01-05; expected 2026-01-01 to 2026-01-28"),
-        ({"day": date(2062, 1, 5)}, "day is 2062-01-05; expected 2026-01-01 to 2026-01-28"),
+        (
+            {"day": date(2062, 1, 5)},
+            "day is 2062-01-05; expected 2026-01-01 to 2026-01-28; perhaps 2026-01-05",
+        ),
         ({"plan": "gold"}, "plan is gold; expected basic, pro or enterprise"),
         ({"currency": "USD"}, "currency is USD; expected EUR"),
         ({"quantity": "three"}, "quantity is three; expected a number"),

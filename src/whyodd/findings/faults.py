@@ -1,12 +1,17 @@
 """A row's odd cells, each with what the check that objects to it expected."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from whyodd.checks.check import CLEAR, Expectation
+from whyodd.columns.keys import as_text
+from whyodd.columns.numbers import NumberColumn
 from whyodd.context.usual import Usual
-from whyodd.findings.suggestions import with_suggestion
+from whyodd.findings.corroboration import is_contradicted
+from whyodd.findings.suggestions import likely_slip, retyped
 from whyodd.scoring.assessment import Assessment
 
 MOST_FAULTS = 8
@@ -53,7 +58,7 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
                 if answer and not _holds(answer, values[place], usual.columns[columns[place]].step):
                     expected[place] = answer
 
-    faults, typed = [], {line: cells.typed(line) for line in set(columns.tolist())}
+    faults = []
     for (line, row), value, answer in zip(places.tolist(), values, expected, strict=True):
         column, strength = usual.columns[line], float(scores[line, row])
         if (
@@ -63,13 +68,69 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
         ):
             answer = Expectation(ranges)
         if answer is not None:
-            answer = with_suggestion(column, answer, typed[line].slice(row, 1))
+            if column.is_number:  # only a person may change a number or a date
+                answer = answer._replace(is_sure=False)
             # Where a number and a level conflict, the number is the easier to get wrong.
             strength *= NEAR_TOP if column.is_category and answer.kind == "conflict" else 1
             if answer.kind == "conflict" and not answer.ranges:  # another cell may tell more
                 strength *= NEAR_TOP
         faults.append(Fault(row, line, strength, answer))
+    return _with_suggestions(faults, assessment, usual)
+
+
+class _Proposal(NamedTuple):
+    fault: int  # its position among the faults
+    kind: str
+    text: str
+    value: float  # on the scale of `Cells.values`; NaN for one that was no number
+
+
+def _with_suggestions(faults: list[Fault], assessment: Assessment, usual: Usual) -> list[Fault]:
+    typed = {place: assessment.cells.typed(place) for place in {fault.column for fault in faults}}
+    by_row = defaultdict(list)
+    for number, fault in enumerate(faults):
+        if proposal := _proposal(number, fault, usual, typed[fault.column].slice(fault.row, 1)):
+            by_row[fault.row].append(proposal)
+    chosen = [proposal for rivals in by_row.values() for proposal in _chosen(rivals, faults)]
+    if not chosen:
+        return faults
+    rows, columns = np.array([faults[proposal.fault][:2] for proposal in chosen]).T
+    meant = np.array([proposal.value for proposal in chosen])
+    contradicted = is_contradicted(assessment, columns, rows, meant)
+    for proposal, is_refused in zip(chosen, contradicted, strict=True):
+        fault = faults[proposal.fault]
+        if fault.expected and not is_refused:
+            expected = fault.expected._replace(kind=proposal.kind, suggested=proposal.text)
+            faults[proposal.fault] = fault._replace(expected=expected)
     return faults
+
+
+def _proposal(number: int, fault: Fault, usual: Usual, cell: pl.Series) -> _Proposal | None:
+    column, expected = usual.columns[fault.column], fault.expected
+    if expected is None or expected.suggested is not None:
+        return None
+    if isinstance(column, NumberColumn) and expected.kind == "text":
+        text = retyped(column, as_text(cell)[0])
+        return _Proposal(number, "text", text, np.nan) if text else None
+    if slip := likely_slip(usual, fault.column, expected, cell):
+        return _Proposal(number, slip.kind, slip.text, (slip.reading - column.centre) / column.unit)
+    if expected.kind == "formula" and (value := expected.ranges[0][0]) == expected.ranges[-1][1]:
+        return _Proposal(number, "formula", column.format(value), value)
+    return None
+
+
+def _chosen(rivals: list[_Proposal], faults: list[Fault]) -> list[_Proposal]:
+    """Of one row's proposals, those that can be true together."""
+    alone = [proposal for proposal in rivals if not faults[proposal.fault].given]
+    # Cells that are odd in the same way confirm each other, as those of a credit note do.
+    kinds = [proposal.kind for proposal in alone if proposal.kind != "text"]
+    chosen = [proposal for proposal in alone if kinds.count(proposal.kind) < 2]
+    # Any one cell of a relation would mend it, so only the likeliest culprit is given a value.
+    related = [proposal for proposal in rivals if proposal not in alone]
+    related.sort(
+        key=lambda proposal: (proposal.kind == "formula", -faults[proposal.fault].strength)
+    )
+    return chosen if kinds else chosen + related[:1]
 
 
 def _odd_cells(scores: np.ndarray, objections: np.ndarray) -> np.ndarray:

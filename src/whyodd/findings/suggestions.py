@@ -1,4 +1,8 @@
-"""The value that was probably meant: a slip is likely where undoing it lands as expected."""
+"""The number or date that was probably meant.
+
+An odd value has two kinds of explanation: it is rare but right, or it is a usual value after a
+slip. A slip is suggested only if it is clearly likelier than all other explanations together.
+"""
 
 import datetime as dt
 import re
@@ -9,63 +13,70 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Expectation
-from whyodd.columns import Column
 from whyodd.columns.keys import as_text
 from whyodd.columns.misspellings import DIGIT_LOOKALIKES, is_garbled
 from whyodd.columns.moments import DateColumn
 from whyodd.columns.numbers import NumberColumn
+from whyodd.context.usual import Usual
 from whyodd.distributions.slips import FACTORS
 
+SLIP_RATE = 1e-3  # the share of cells that are taken to have any one slip
+CENTURY_RATE = 0.05  # years of two digits make this one far more common
+EXTRA_DIGITS_RATE = 1e-3  # of right values that have more decimals than their column
+CLEARLY = 0.75  # the chance that a slip must have, among all explanations
+SMALL = 4  # of the quantiles. A negative of so small a size has only crossed zero
 
-class Undone(NamedTuple):
+
+class Slip(NamedTuple):
     """A value with one kind of slip taken back."""
 
     kind: str
     reading: float
-    text: str | None = None  # of a date. A number is written only if it fits
+    text: str
+    rate: float = SLIP_RATE
 
 
-def with_suggestion(column: Column, expected: Expectation, cell: pl.Series) -> Expectation:
-    """`cell` holds the one odd cell."""
-    if isinstance(column, NumberColumn) and expected.kind == "text":
-        return expected._replace(suggested=_retyped(column, as_text(cell)[0]))
-    if expected.suggested is not None or not expected.ranges:
-        return expected
-    (low, _), (_, high) = expected.ranges[0], expected.ranges[-1]
-    middle = (low + high) / 2 * column.unit + column.centre
-    slack = (high - low) / 10 + column.step / 2  # a range leaves out a few normal values
-    is_narrow = 0 < high - column.zero < 10 * (low - column.zero)
-    has_both_signs = low + column.step / 2 < column.zero < high - column.step / 2
-    fits = [
-        undone
-        for undone in _undone(column, cell, middle, is_narrow)
-        if undone.kind == expected.kind
-        or (
-            low - slack <= (undone.reading - column.centre) / column.unit <= high + slack
-            and not (undone.kind == "sign" and has_both_signs)
-        )
-    ]
-    if fits and (len(fits) == 1 or fits[0].kind == "year"):
-        kind, reading, text = fits[0]
-        text = _written(column, reading) if isinstance(column, NumberColumn) else text
-        if kind != "scale":  # a credit is negative by right, so that is never sure
-            return expected._replace(kind=kind, suggested=text)
-        # It must land near the middle of the range, since that may be wide.
-        ends = column.to_user(np.array([low, high]))
-        typed, centre = abs(_reading(column, cell)), np.sqrt(max(ends.prod(), 0))
-        # In a conflict another cell may be the wrong one, and a mere tenfold fits too easily.
-        is_telling = expected.kind != "conflict" or abs(np.log10(typed / abs(reading))) > 1.5
-        lands = centre and 2 * abs(np.log(abs(reading) / centre)) < abs(np.log(typed / centre))
-        if is_telling and lands:
-            is_sure = expected.kind == "extreme" and max(abs(ends)) < 4 * min(abs(ends))
-            return expected._replace(kind=kind, suggested=text, is_sure=bool(is_sure))
-    if low == high and expected.kind in ("formula", "conflict"):
-        text = column.levels[int(low)] if column.is_category else column.format(low)
-        return expected._replace(suggested=text)
-    return expected
+def likely_slip(usual: Usual, place: int, expected: Expectation, cell: pl.Series) -> Slip | None:
+    """`cell` holds the one odd cell, which is of the column at `place`."""
+    column = usual.columns[place]
+    if not (isinstance(column, NumberColumn | DateColumn) and expected.ranges):
+        return None
+    typed, step = _reading(column, cell), column.step * column.unit
+    low, high = (
+        end * column.unit + column.centre for end in (expected.ranges[0][0], expected.ranges[-1][1])
+    )
+    if not np.isfinite(typed):
+        return None
+    if isinstance(column, DateColumn):
+        candidates = _year_slips(typed, as_text(cell)[0].removesuffix(".000000"), (low + high) / 2)
+    else:
+        candidates = _number_slips(column, typed)
+    slack = (high - low) / 10 + step / 2 + 1e-6 * abs(high)  # a range leaves out a few values
+    slips = [slip for slip in candidates if low - slack <= slip.reading <= high + slack]
+    if not slips:
+        return None
+    if typed < 0 and np.isfinite(usual.floor(place)) and low < high:
+        # No tail of such a column goes far below zero, so only the size is in question.
+        is_small = -typed < column.to_user(usual.quantiles[place, SMALL]) - step / 2
+        return None if is_small else next((slip for slip in slips if slip.kind == "sign"), None)
+
+    least, most = usual.quantiles[place, [0, -1]]
+    if expected.kind == "conflict" and least <= (typed - column.centre) / column.unit <= most:
+        return None  # the cell that it conflicts with is as likely to be wrong
+
+    is_amount = isinstance(column, NumberColumn) and low > -step / 2
+    readings = np.array([typed, *(slip.reading for slip in slips)])
+    chances = _density(readings, low, high, step, is_amount)
+    chances[1:] *= [slip.rate for slip in slips]
+    if isinstance(column, NumberColumn) and not step:
+        chances[1:] *= np.abs(readings[1:] / typed)  # a change of unit stretches a density
+    elif isinstance(column, NumberColumn) and not _is_multiple(typed, step):
+        chances[0] *= EXTRA_DIGITS_RATE
+    best = int(chances[1:].argmax())
+    return slips[best] if chances[1 + best] > CLEARLY * chances.sum() else None
 
 
-def _retyped(column: NumberColumn, text: str) -> str | None:
+def retyped(column: NumberColumn, text: str) -> str | None:
     """A number with a letter for a digit that looks like it, or with its unit mistyped."""
     suffix = column.style.suffix
     number, unit = text[: len(text) - len(suffix)], text[len(text) - len(suffix) :]
@@ -76,33 +87,46 @@ def _retyped(column: NumberColumn, text: str) -> str | None:
     return None
 
 
-def _reading(column: Column, cell: pl.Series) -> float:
-    if isinstance(column, NumberColumn | DateColumn):
-        return float(column.convert(cell).to_numpy()[0])
-    return np.nan
+def _reading(column: NumberColumn | DateColumn, cell: pl.Series) -> float:
+    return float(column.convert(cell).to_numpy()[0])
 
 
-def _undone(column: Column, cell: pl.Series, middle: float, is_narrow: bool) -> Iterator[Undone]:
-    """`middle` is a reading like those that were expected."""
-    if np.isfinite(reading := _reading(column, cell)):
-        if isinstance(column, NumberColumn):
-            yield from _undone_numbers(column, reading, middle, is_narrow)
-        elif max(abs(reading), abs(middle)) < 6e10:  # the years that Python has
-            yield from _undone_years(reading, as_text(cell)[0].removesuffix(".000000"), middle)
+def _density(
+    readings: np.ndarray, low: float, high: float, step: float, is_amount: bool
+) -> np.ndarray:
+    """Of right values, most of which lie from `low` to `high`. Amounts may be skewed."""
+    high = max(high, low + step, low + 1e-6 * abs(low), low + 1e-300)
+    density = _heavy_tailed(readings, low, high)
+    if is_amount:
+        sizes = np.maximum(readings, 1e-300)
+        of_logs = _heavy_tailed(
+            np.log(sizes), np.log(max(low, step / 2, 1e-6 * high)), np.log(high)
+        )
+        density += np.where(readings > 0, of_logs, 0) / sizes
+    return density
 
 
-def _undone_numbers(
-    column: NumberColumn, reading: float, middle: float, is_narrow: bool
-) -> Iterator[Undone]:
-    if reading * middle < 0 or reading < 0 <= middle:
-        yield Undone("sign", -reading)
+def _heavy_tailed(places: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Student's t with 3 degrees of freedom, up to a factor. It gives rare values their due."""
+    spread = (high - low) / 4
+    deviations = np.clip((places - (low + high) / 2) / spread, -1e50, 1e50)
+    return (1 + deviations**2 / 3) ** -2 / spread
+
+
+def _is_multiple(number: float, step: float) -> bool:
+    steps = number / step
+    return bool(abs(steps - np.rint(steps)) <= 1e-12 * abs(steps))
+
+
+def _number_slips(column: NumberColumn, typed: float) -> Iterator[Slip]:
+    if not 1e-290 < abs(typed) < 1e290:
         return
-    for factor in FACTORS[not is_narrow :]:  # a tenth of anything lands in a wide range
-        meant = reading / factor if abs(reading) > abs(middle) else reading * factor
-        # A slip leaves its zeros behind: 70,000 was 70, but 70,123 was not 70.123.
-        steps = meant / (column.step * column.unit) if column.step else 0
-        if reading and abs(steps - round(steps)) <= 1e-12 * abs(steps):
-            yield Undone("scale", meant)
+    yield Slip("sign", -typed, _written(column, -typed))
+    for factor in FACTORS:
+        for meant in (typed / factor, typed * factor):
+            # A slip leaves its zeros behind: 70,000 was 70, but 70,123 was not 70.123.
+            if not column.step or _is_multiple(meant, column.step * column.unit):
+                yield Slip("scale", meant, _written(column, meant))
 
 
 def _written(column: NumberColumn, number: float) -> str:
@@ -113,23 +137,20 @@ def _written(column: NumberColumn, number: float) -> str:
     return column.style.write(number, max(decimals, column.style.places))
 
 
-def _undone_years(reading: float, text: str, middle: float) -> Iterator[Undone]:
-    """The century first, then the years around the usual date, if they differ by one digit."""
+def _year_slips(typed: float, text: str, middle: float) -> Iterator[Slip]:
+    """Another century, or a year near the date `middle` that is one slip of the finger away."""
+    if max(abs(typed), abs(middle)) >= 6e10:  # the years that Python has
+        return
     epoch = dt.datetime(1970, 1, 1)
-    moment, usual = (epoch + dt.timedelta(seconds=seconds) for seconds in (reading, middle))
-    years = [
-        moment.year + 100 * round((usual.year - moment.year) / 100),
-        usual.year,
-        usual.year - 1,
-        usual.year + 1,
-    ]
-    for year in dict.fromkeys(years):
-        digits = sum(a != b for a, b in zip(f"{year:04}", f"{moment.year:04}", strict=True))
-        is_slip = (
-            digits == 1
-            or (digits and (year - moment.year) % 100 == 0)
-            or abs(year - moment.year) == 1
-        )
-        if is_slip and str(moment.year) in text and (moment.month, moment.day) != (2, 29):
+    moment, usual = (epoch + dt.timedelta(seconds=seconds) for seconds in (typed, middle))
+    if str(moment.year) not in text or (moment.month, moment.day) == (2, 29):
+        return
+    in_century = moment.year + 100 * round((usual.year - moment.year) / 100)
+    for year in sorted({in_century, usual.year - 1, usual.year, usual.year + 1} - {moment.year}):
+        digits, typed_digits = f"{year:04}", f"{moment.year:04}"
+        changed = sum(a != b for a, b in zip(digits, typed_digits, strict=True))
+        is_swap = changed == 2 and sorted(digits) == sorted(typed_digits)
+        if year == in_century or changed == 1 or is_swap or abs(year - moment.year) == 1:
             meant = (moment.replace(year=year) - epoch).total_seconds()
-            yield Undone("year", meant, text.replace(str(moment.year), str(year), 1))
+            rate = CENTURY_RATE if year == in_century else SLIP_RATE
+            yield Slip("year", meant, text.replace(str(moment.year), str(year), 1), rate)

@@ -9,6 +9,7 @@ from whyodd.networks.column_network import Wiring
 from whyodd.networks.dependence import PARENTS
 from whyodd.networks.slots import Slots
 
+RARER = 3  # times as rare as elsewhere that the cited cells must make a value
 _SUBSETS = (np.arange(2**PARENTS) >> np.arange(PARENTS)[:, None] & 1).astype(np.float32)
 
 
@@ -44,7 +45,9 @@ def predict(
     ratio = (chances(slot, each, _SUBSETS[None]) * own).sum(1) / (wiring.prior[slot] * own).sum(1)
     against = -np.log(ratio + column_network.DOUBT)
     merit = np.minimum(against / against[:, -1:].clip(0.1), 1) - _SUBSETS.sum(0) / (PARENTS - 1)
-    cited = _SUBSETS.T[(merit + 1e-3 * against).argmax(1)] > 0
+    best = (merit + 1e-3 * against).argmax(1)
+    # A value that is about as rare in any row follows from nothing.
+    cited = (_SUBSETS.T[best] > 0) & (against[each, best, None] > np.log(RARER))
     parent_columns = wiring.parent_columns
     given = np.where(cited, parent_columns[slot], -1)
 
