@@ -86,7 +86,7 @@ def test_a_birth_date_of_1900(scan, orders, rng):
     found = scan(orders() | {"born": born})
     assert only(found, [5])
     assert re.fullmatch(
-        r"born is 1900-01-01; expected 195\d-\d\d-\d\d to 200\d-\d\d-\d\d; perhaps 2000-01-01",
+        r"born is 1900-01-01; expected 195\d-\d\d-\d\d to 200\d-\d\d-\d\d",
         found[5],
     )
 
@@ -106,3 +106,37 @@ def test_one_of_fifty_sensors_is_seven_deviations_off(scan, rng, trusted):
     flagged = np.array(list(scan(*tables, trusted=trusted)))
     assert (flagged < 200).sum() >= 190
     assert (flagged >= 200).sum() <= 2
+
+
+def test_a_long_smooth_tail_is_not_extreme(scan, rng):
+    share = np.r_[rng.uniform(0, 330, 45), 397 - rng.exponential(12, 455)].round(2)
+    assert len(scan({"share": share})) <= 2
+
+
+def test_a_few_small_values_beside_skewed_ones_are_a_minority(scan, rng):
+    age = np.r_[rng.integers(1, 9, 40), 12 + rng.gamma(2, 12, 800).round()]
+    assert len(scan({"age": age})) <= 2
+
+
+def test_a_tail_may_cross_zero(scan, rng):
+    wage = 1.65 + 0.4 * rng.standard_t(4, 4000)
+    assert (wage < 0).sum() > 20
+    assert len(scan({"wage": wage})) <= 8
+
+
+def test_a_second_hump_is_no_slip_of_the_unit(scan, rng):
+    area = np.exp(np.r_[rng.normal(5, 2, 70), rng.normal(12, 1.8, 190)]).round(2)
+    assert len(scan({"area": area})) <= 2
+
+
+def test_a_real_minority_is_noted_and_not_flagged(scan, orders, rng):
+    table = orders()
+    table["weight"][:65] = rng.normal(240, 15, 65).round(1)
+    assert len(scan(table)) <= 2
+    assert "6.5% of rows lie far from the rest" in scan.detector.schema_.notes[0]
+
+
+def test_the_codes_of_a_survey_are_no_readings(scan, rng):
+    children = np.r_[[98] * 20, [99] * 2, rng.poisson(2, 1000)]
+    assert len(scan({"children": children})) <= 2
+    assert scan.detector.schema_.used[0].codes == (98, 99)

@@ -45,3 +45,11 @@ def test_rules_are_counted_over_the_whole_table_whatever_the_seed(scan, rng):
         counts.append(len(scan({"weight": weight, "plan": plan}, random_state=seed)))
         assert scan.detector.schema_.used[1].counts[-2:] == (6, 0)
     assert 375 <= min(counts) <= max(counts) <= 1.25 * min(counts)
+
+
+def test_text_that_many_rows_have_outranks_no_gross_error(scan, orders):
+    table = orders()
+    table["price"][50] = 3e6
+    table["weight"] = [*(f"lot {row}" for row in range(40)), *map(str, table["weight"][40:])]
+    assert set(range(40)) <= scan(table).keys()
+    assert scan.detector.outlier_score(scan.table).argmax() == 50

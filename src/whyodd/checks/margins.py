@@ -1,6 +1,6 @@
 """Each column alone: how rare a cell's value is, whatever the rest of its row holds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance
+from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column
 from whyodd.context.usual import Usual
@@ -26,11 +27,14 @@ class Margins(Check):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        groupings = _groupings(training, training.values)
+        groupings = _groupings(training, training.values, is_lenient=True)
         # One column may take wild values for its tail, where others show their rows to be wrecked.
-        is_wrecked = _outlying_cells(training.values, groupings) >= 2
+        outlying, doubtful = _far_cells(training.values, groupings)
+        is_wild = np.mean(outlying + doubtful >= max(3, len(groupings) / 3)) > SELDOM
+        is_wrecked = outlying + is_wild * doubtful >= 2
         if SELDOM < is_wrecked.mean() < 1 / 2:
-            groupings |= _groupings(training, np.where(is_wrecked, np.nan, training.values))
+            sound = np.where(is_wrecked, np.nan, training.values)
+            groupings |= _groupings(training, sound, is_lenient=not is_wild)
         curves = Curves.fit(len(training.columns), groupings)
         for place, column in enumerate(training.columns):
             if column.is_category:
@@ -62,28 +66,34 @@ def sample_of(
 ) -> Sample:
     """A column's values, or something else that `measures` each of its training cells."""
 
-    def is_segment(low: float, high: float) -> bool:
-        return training.is_segment(column, (measures >= low) & (measures <= high))
+    def is_accounted_for(low: float, high: float) -> bool:
+        return is_segment(training, column, (measures >= low) & (measures <= high))
 
-    return Sample(present(np.sort(measures)), step, zero, is_segment, least_width)
+    return Sample(present(np.sort(measures)), step, zero, is_accounted_for, least_width)
 
 
-def _groupings(training: Training, values: np.ndarray) -> dict[int, Grouping]:
+def _groupings(training: Training, values: np.ndarray, is_lenient: bool) -> dict[int, Grouping]:
     samples = {
         place: sample_of(training, place, values[place], column.step, column.zero)
         for place, column in enumerate(training.columns)
         if column.is_number and np.isfinite(values[place]).any()
     }
+    samples = {place: sample._replace(is_lenient=is_lenient) for place, sample in samples.items()}
     return sort_out(samples, training.trusted)
 
 
-def _outlying_cells(values: np.ndarray, groupings: Mapping[int, Grouping]) -> np.ndarray:
-    """For each row, how many of its numbers are in none of their column's groups."""
-    counts = np.zeros(values.shape[1], int)
+def _far_cells(values: np.ndarray, groupings: Mapping[int, Grouping]) -> np.ndarray:
+    """(2, rows): the numbers in none of their column's groups, and those in doubtful ones."""
+
+    def is_among(line: np.ndarray, groups: Iterable[np.ndarray]) -> np.ndarray:
+        return np.any([(line >= group[0]) & (line <= group[-1]) for group in groups], 0)
+
+    outlying, doubtful = np.zeros((2, values.shape[1]), int)
     for place, grouping in groupings.items():
-        ends = (group.values[[0, -1]] for group in grouping.groups)
-        counts += np.all([(values[place] < low) | (values[place] > high) for low, high in ends], 0)
-    return counts
+        line = values[place]
+        outlying += np.isfinite(line) & ~is_among(line, (group.values for group in grouping.groups))
+        doubtful += is_among(line, grouping.doubtful)
+    return np.array([outlying, doubtful])
 
 
 def _level_nats(counts: np.ndarray, knots: int) -> np.ndarray:

@@ -50,7 +50,7 @@ class Rules(Check):
             ]
         )
         return cls(
-            garbled=np.float32(IMPOSSIBLE) * (census.garbled < HABIT * rows),
+            garbled=np.array([_garbled_nats(count, rows) for count in census.garbled], np.float32),
             blank=worth(census.blank, SELDOM * rows)[: len(columns)],
             new=counted_nats(0, rows),
             # Rare values are also how counts and categories thin out, so these must be rarer still.
@@ -120,6 +120,13 @@ def counted_nats(breaks: float, rows: int) -> float:
     return float(rule_nats(np.array([min(breaks, SELDOM * rows)]), max(rows, 50), np.inf)[0])
 
 
+def _garbled_nats(breaks: int, rows: int) -> float:
+    """Text that many rows have is still a finding, but it outranks no gross error."""
+    if breaks >= HABIT * rows:
+        return 0
+    return IMPOSSIBLE if breaks < COMMON_ROWS else counted_nats(breaks, rows)
+
+
 def _exceptions(column: Column, off_centre: int, rows: int) -> float:
     """The rows that lie outside a column's few frequent values; infinite if it has no such."""
     if column.is_category and column.levels:
@@ -138,7 +145,12 @@ def _floor(column: Column, ordered: np.ndarray, negative: int, rows: int) -> flo
         (np.array([SELDOM, 0.16, 0.5, 0.84]) * len(values)).astype(int)
     ]
     below = ordered[ordered < zero]
-    if len(below) >= COMMON_ROWS and zero - np.median(below) < (low - zero) / 2:
+    # The sizes of slips would have any rank among the others. Fisher's method tests for small ones.
+    ranks = (np.searchsorted(values, 2 * zero - below + 2 * column.step) + 1) / (len(values) + 1)
+    if (
+        len(below) >= COMMON_ROWS
+        and scipy.special.gammaincc(len(below), -np.log(ranks).sum()) < 0.01
+    ):
         return np.nan  # a slip of the sign would have a usual size; these only reach past zero
     # A bell may reach just past zero by chance. There, the sign counts only if the size fits.
     spills = rows * scipy.special.ndtr((zero - middle) / max(middle - low, high - middle, 1e-30))

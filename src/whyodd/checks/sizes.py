@@ -10,6 +10,7 @@ import numpy as np
 
 from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
 from whyodd.checks.rules import rule_nats
+from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Kind
 from whyodd.context.usual import Usual
@@ -86,7 +87,7 @@ def _ceiling(training: Training, place: int) -> tuple[float, float]:
     for count in np.flatnonzero(largest[:-1] > LEAP * largest[1:]) + 1:
         is_far = training.values[place] - zero >= largest[count - 1] * 0.999
         if not training.trusted and not (
-            is_far.sum() >= COMMON_ROWS and training.is_segment(place, is_far)
+            is_far.sum() >= COMMON_ROWS and is_segment(training, place, is_far)
         ):
             beyond = int(count)
     # Rounded down, so that it quotes no row.

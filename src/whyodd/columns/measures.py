@@ -8,9 +8,11 @@ from whyodd.columns.calendars import DAY
 from whyodd.thresholds import COMMON_ROWS
 
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
+# Surveys count down from the nines: 99 for no answer, 98 for "don't know" and 97 for a refusal.
+_ANSWERS = [nines - less for nines in _NINES[:4] for less in (1, 2)]
 CODES = frozenset(
     [*_NINES, *(-nines for nines in _NINES), 999.9, 9999.9, -99.9, -99.99, -999.9, -999.25]
-) | {-1, -9, -200, -888, -998, -8888, -32768, 888, 998, 8888, 9998}
+) | {-1, -9, -200, -888, -998, -8888, -32768, 888, 8888, *_ANSWERS}
 
 
 def centre_and_unit(ordered: np.ndarray, fallback: float = 1.0) -> tuple[float, float]:
@@ -78,10 +80,12 @@ def split_codes(ordered: np.ndarray) -> tuple[np.ndarray, tuple[float, ...]]:
     """The true readings, and the values that stand for "no reading", such as -200 or 999."""
     if len(ordered):
         for code in {float(ordered[0]), float(ordered[-1])} & CODES:
-            rest, others = split_codes(ordered[ordered != code])
-            repeats = _count(ordered, code) >= max(COMMON_ROWS, 0.001 * len(ordered))
+            family = [code, *(answer for answer in _ANSWERS if 0 < code - answer <= 2)]
+            is_code = np.isin(ordered, family)
+            rest, others = split_codes(ordered[~is_code])
+            repeats = is_code.sum() >= max(COMMON_ROWS, 0.001 * len(ordered))
             if repeats and _stands_apart(code, rest):
-                return rest, tuple(sorted((code, *others)))
+                return rest, tuple(sorted({*ordered[is_code].tolist(), *others}))
     return ordered, ()
 
 

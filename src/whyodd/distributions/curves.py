@@ -35,7 +35,7 @@ class Curves(NamedTuple):
         nats, unit[:] = np.zeros((width, 2 * HALF + 1), np.float32), 1
         every_group = [group for grouping in groupings.values() for group in grouping.groups]
         prior = shared_prior([tail for group in every_group for tail in group.tails])
-        for column, (scale, groups, _, spread) in groupings.items():
+        for column, (scale, groups, _, spread, _) in groupings.items():
             # The knots serve the group that has most to resolve.
             widest = max(groups, key=lambda group: sum(len(t.distances) for t in group.tails))
             zero[column], knee[column] = np.nan_to_num(scale.zero), scale.knee

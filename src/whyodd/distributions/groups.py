@@ -2,7 +2,8 @@
 
 Values past a gap are outliers, however many share the error. But a far group is the column's own
 if it is a segment, as the large amounts of an enterprise plan are, or if it is too large to be
-an accident and is no slip of the unit.
+an accident and is no slip of the unit. A smooth tail, or a smaller minority, may get the benefit
+of the doubt.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,6 +18,7 @@ from whyodd.distributions.tails import GAP, shared_prior
 from whyodd.thresholds import COMMON_ROWS, HABIT
 
 NEAR = 1 / 8  # of a column's width. So small a gap makes no value odd
+MINORITY_ROWS = 25  # so many are a minority at half the share of a habit
 
 
 class Sample(NamedTuple):
@@ -30,6 +32,7 @@ class Sample(NamedTuple):
     least_width: float = 0.0  # to measure gaps by, if the values' own width is less
     habit: float = HABIT  # the share that makes a far group the column's own
     of_logs: bool = False  # as in `Scale`
+    is_lenient: bool = False  # whether it gets the benefit of the doubt
 
 
 class Grouping(NamedTuple):
@@ -39,6 +42,7 @@ class Grouping(NamedTuple):
     groups: list[Group]  # the main one first
     far: list[Group]  # those among them that a wide gap parts from the rest
     width: float  # of the middle 80% of the values, on the scale
+    doubtful: list[np.ndarray]  # the values that got the benefit of the doubt, group by group
 
 
 def sort_out(samples: Mapping[int, Sample], trusted: bool) -> dict[int, Grouping]:
@@ -50,7 +54,7 @@ def sort_out(samples: Mapping[int, Sample], trusted: bool) -> dict[int, Grouping
         wholes[column] = Scale.of(values, sample.step, sample.zero, sample.of_logs).group(values)
     prior = shared_prior([tail for whole in wholes.values() for tail in whole.tails])
     groupings = {
-        column: Grouping(whole.scale, [], [], _width(whole.places))
+        column: Grouping(whole.scale, [], [], _width(whole.places), [])
         for column, whole in wholes.items()
     }
     for column, whole in wholes.items():
@@ -81,27 +85,36 @@ class _Sorter:
             group = scale.group(values[main[0] : main[1]])
         self.grouping.groups.append(group)
         for values in filter(len, beyond):
-            gap, is_common = self._gap(values), len(values) >= COMMON_ROWS
+            (gap, hole), is_common = self._gaps(values), len(values) >= COMMON_ROWS
             # The more rows lie past a gap, the wider it must be to make them all outliers.
-            is_near = gap < max(2 * min(len(values) / len(self.whole.values) / HABIT, 1), NEAR)
+            near = max(2 * min(len(values) / len(self.whole.values) / HABIT, 1), NEAR)
             if is_common and self._is_expected(values, group):
                 self.add(scale.group(values), is_far)
-            elif is_near or self.trusted or (is_common and self._is_own(values, size)):
-                part = self.add(scale.group(values), is_far or not is_near)
-                if gap > 1 / 2 and len(part.values) >= COMMON_ROWS:
-                    self.grouping.far.append(part)
+                continue
+            if not (gap < near or self.trusted or (is_common and self._is_own(values, size))):
+                is_minority = len(values) >= max(HABIT / 2 * size, MINORITY_ROWS)
+                if not (self.sample.is_lenient and is_common and (hole < near or is_minority)):
+                    continue
+                self.grouping.doubtful.append(values)
+            part = self.add(scale.group(values), is_far or gap >= near)
+            if gap > 1 / 2 and len(part.values) >= COMMON_ROWS:
+                self.grouping.far.append(part)
         return group
 
-    def _gap(self, values: np.ndarray) -> float:
-        """What parts some values from the bulk of their column, in widths of all the others."""
-        places, own = self.whole.places, self.whole.scale.apply(values)
-        start, end = np.searchsorted(places, own[0]), np.searchsorted(places, own[-1], "right")
+    def _gaps(self, values: np.ndarray) -> tuple[float, float]:
+        """How far the median of some values lies from the bulk, and the widest hole on the way.
+
+        Both are in widths of all the other values. A smooth tail goes far, and has no wide hole.
+        """
+        places, far = self.whole.places, self.whole.scale.apply(values)
+        start, end = np.searchsorted(places, far[0]), np.searchsorted(places, far[-1], "right")
         others = np.delete(places, slice(start, end))
-        inner = own[[len(own) // 2, -1 - len(own) // 2]]
-        gap = np.abs(places[[n for n in (start - 1, end) if 0 <= n < len(places)], None] - inner)
-        # Outliers that lie even farther out are no company.
-        gap = gap[0 if own[0] > places[len(places) // 2] else -1].min()
-        return float(gap / max(_width(others), self.sample.least_width, 1e-30))
+        if far[0] > places[len(places) // 2]:
+            way = places[start - 1 : start + len(far) // 2 + 1]
+        else:
+            way = places[end - 1 - len(far) // 2 : end + 1]
+        width = max(_width(others), self.sample.least_width, 1e-30)
+        return float(np.ptp(way) / width), float(np.diff(way).max(initial=0) / width)
 
     def _is_expected(self, values: np.ndarray, main: Group) -> bool:
         """Whether a gap says nothing: "none" beside amounts, or a steady column's other value."""

@@ -50,7 +50,9 @@ def _copy(logs: np.ndarray, shift: float) -> np.ndarray | None:
     # Many values have their own reasons to look alike. They need a clear valley before them.
     near = (np.abs(outwards + way) < spread / 2 for way in (reach, 0))
     in_valley, at_centre = map(np.sum, near)
-    if count > HABIT / 2 * len(logs) and 1.5 * in_valley > at_centre:
+    # And their place must be known well enough that it would not fit some factor anyway.
+    is_vague = 5 * chance > np.log(10) / 2
+    if count > HABIT / 2 * len(logs) and (is_vague or 1.5 * in_valley > at_centre):
         return None
     undone = _log_density(np.sort(logs - shift * copy)) + log_chance_of_picking(count, len(logs))
     return copy if undone > _log_density(logs) else None
