@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import whyodd
+
 
 @pytest.fixture
 def counts(orders, rng):
@@ -44,3 +46,41 @@ def test_a_total_may_be_a_cent_off(scan, rng):
     a, b = rng.uniform(10, 90, (2, 1000)).round(2)
     total = (a + b + 0.01 * (np.arange(1000) == 4)).round(2)
     assert 4 not in scan({"a": a, "b": b, "total": total})
+
+
+@pytest.mark.parametrize("share", [0.003, 0.015, 0.08])
+def test_terms_that_are_mostly_zero_are_part_of_a_sum(scan, rng, share):
+    floors = {"first": rng.integers(500, 2000, 3000), "second": rng.integers(300, 1200, 3000)}
+    for name in ("attic", "cellar"):
+        floors[name] = rng.integers(50, 600, 3000) * (rng.random(3000) < share)
+    area = sum(floors.values())
+    area[0] += 40
+    scan(floors | {"area": area})
+    cells = scan.detector.explain_cells(scan.table).filter(kind="formula")
+    assert set(cells["row"]) == {0}
+
+
+@pytest.mark.parametrize("told_by", ["level", "number", "blank"])
+def test_a_minority_with_its_own_rule_is_exempt_and_hides_no_error(scan, rng, tmp_path, told_by):
+    units, price = rng.integers(2, 30, 2000), rng.uniform(20, 200, 2000).round(2)
+    is_reduced = np.arange(2000) % 30 == 1
+    discount = rng.uniform(0.05, 0.3, 2000).round(2) * is_reduced
+    total = (units * price * (1 - discount)).round(2)
+    total[0] = round(total[0] * 0.9, 2)
+    deal = {
+        "level": np.where(is_reduced, "sale", rng.choice(["web", "shop"], 2000)),
+        "number": discount,
+        "blank": np.where(is_reduced, discount, np.nan),
+    }[told_by]
+    scan({"units": units, "price": price, "deal": deal, "total": total})
+    scan.detector.save(tmp_path / "model")
+    cells = whyodd.load(tmp_path / "model").explain_cells(scan.table)
+    assert set(cells.filter(kind="formula")["row"]) == {0}
+    if told_by != "level":  # which gets a rate of its own
+        assert any("'deal' tells them apart" in note for note in scan.detector.schema_.notes)
+
+
+def test_columns_that_are_merely_often_equal_make_no_formula(scan, rng):
+    planned = rng.integers(20, 400, 2000)
+    actual = np.where(rng.random(2000) < 0.06, planned - rng.integers(1, 19, 2000), planned)
+    assert len(scan({"planned": planned, "actual": actual})) <= 4

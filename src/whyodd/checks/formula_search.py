@@ -14,6 +14,17 @@ from whyodd.thresholds import COMMON_ROWS, HABIT
 LOOSEST = 0.5  # the largest miss that makes a formula, as a share of the number's own spread
 
 
+class Exemption(NamedTuple):
+    """The rows that a formula does not apply to: those with `column` from `low` to `high`."""
+
+    column: int
+    low: float
+    high: float
+
+    def covers(self, values: np.ndarray) -> np.ndarray:
+        return (values[self.column] >= self.low) & (values[self.column] <= self.high)
+
+
 class Formula(NamedTuple):
     """A weighted sum that is about constant in normal rows."""
 
@@ -26,25 +37,31 @@ class Formula(NamedTuple):
     by: int | None = None
     offsets: np.ndarray = np.zeros(0)  # (levels + 1,); NaN where too few rows told of it
     scales: np.ndarray = np.zeros(0)  # how much more loosely it holds for each level
+    unless: tuple[Exemption, ...] = ()
 
     @property
     def is_exact(self) -> bool:
         return self.high - self.low < EXACT
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """(columns, rows) -> (rows,), NaN where a term is missing."""
+        """(columns, rows) -> (rows,), NaN where a term is missing or the row is exempt."""
         terms = values[self.columns]
         if self.zeros is not None:
             terms = _logs(terms, self.zeros)
         sums = reduce(np.add, self.factors[:, None] * terms)  # in one order, however many rows
+        for exemption in self.unless:
+            sums[exemption.covers(values)] = np.nan
         if self.by is None:
             return sums
         return (sums - self.offsets[self._levels(values)]) / self.scales[self._levels(values)]
 
+    def slack(self, values: np.ndarray) -> np.ndarray:
+        """What large terms owe to the few digits that their factors have."""
+        return 3e-5 * np.abs(values[self.columns[0]]) * (self.zeros is None)
+
     def misses(self, values: np.ndarray) -> np.ndarray:
-        """`sums`, less what large terms owe to the few digits that their factors have."""
-        sums = self.sums(values)
-        slack = 3e-5 * np.abs(values[self.columns[0]]) * (self.zeros is None)
+        """`sums`, less their `slack`."""
+        sums, slack = self.sums(values), self.slack(values)
         return sums - np.clip(sums - sums.clip(self.low, self.high), -slack, slack)
 
     @property

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, Signal, beyond_chance
+from whyodd.checks.formula_exceptions import completed
 from whyodd.checks.formula_search import Formula, find_formula
 from whyodd.checks.margins import sample_of
 from whyodd.checks.training import Training
@@ -29,9 +30,12 @@ class Formulas(Check):
     @classmethod
     def fit(cls, training: Training) -> Self | None:
         numbers = [place for place, column in enumerate(training.columns) if column.is_number]
-        formulas = list(filter(None, (find_formula(training, column) for column in numbers)))
+        found = filter(None, (find_formula(training, column) for column in numbers))
+        whole = (completed(each, training, 4 * _rounding(training, each)) for each in found)
+        formulas = list(filter(None, whole))
         if not formulas:
             return None
+        training.notes.extend(_exemption_notes(training, formulas))
         sums = [formula.sums(training.values) for formula in formulas]
         samples, rng = {}, training.rng
         for place, formula in enumerate(formulas):
@@ -84,6 +88,23 @@ class Formulas(Check):
 
     def dependencies(self) -> list[tuple[int, int]]:
         return [(own.columns[0], other) for own in self.formulas for other in own.inputs]
+
+
+def _exemption_notes(training: Training, formulas: list[Formula]) -> list[str]:
+    """One for each column that sets some rows apart. It names no level, which may be a person."""
+    notes: dict[int, str] = {}
+    for formula in formulas:
+        for exemption in formula.unless:
+            result, other = (
+                training.columns[p].name for p in (formula.columns[0], exemption.column)
+            )
+            share = 100 * exemption.covers(training.values).mean()
+            notes.setdefault(
+                exemption.column,
+                f"In {result!r}, {share:.2g}% of rows do not follow the formula of the rest, and "
+                f"{other!r} tells them apart. They are taken as normal.",
+            )
+    return list(notes.values())
 
 
 def _least_width(training: Training, formula: Formula, sums: np.ndarray) -> float:

@@ -18,6 +18,7 @@ from whyodd.series.alarm import alarm_nats, decisive
 # A log drifts on from the rows that were fitted. So a row alone must score this much to be flagged:
 IN_LOG = 5.0, 9.0  # by a signal that was calibrated on blocks of time, and by any other
 RANK_SHARE = 0.15  # of the false alarms. The signals share the rest
+SURPRISE_SHARE = 0.6  # of them, in a table where many rows clearly break its relations
 RARITY_WEIGHT = 3.0  # of a logarithm of rarity, beside one of the distance
 CONFLICT_WEIGHTS = 0.02, 3  # of a nat: where conflicts are mild, and where they stand out
 STANDOUT = 8.2  # nats at which the weight is halfway between them
@@ -45,6 +46,7 @@ class Combiner:
     calibrations: Mapping[str, Calibration]  # by signal, and "rank" for the blend
     blend: Blend | None = None  # a published method has none
     in_log: bool = False
+    leftover: float = 1.0  # the part of their shares that surprise leaves to the other signals
 
     @classmethod
     def fit(cls, evidence: Sequence[Evidence], trusted: bool) -> Self:
@@ -62,14 +64,22 @@ class Combiner:
         # Every row has its rank, so there all count as normal.
         rank = Calibration.fit(blend.oddness(evidence), trusted=True)
         calibrations = {"rank": rank.at_share(RANK_SHARE)}
+        shares = {signal.name: signal.share for signal in _signals(evidence) if signal.share < 1}
+        leftover = 1.0
+        if belief >= MILD and "surprise" in shares:
+            # False alarms are best spent where the outliers are. Their total stays the same.
+            total = sum(shares.values())
+            leftover = (total - SURPRISE_SHARE) / (total - shares["surprise"])
+            shares = {name: leftover * share for name, share in shares.items()}
+            shares["surprise"] = SURPRISE_SHARE
         for signal in learned:
             # A sum of nats has a tail of about scale 1, however mild the rows at hand are. A longer
             # one is the table's own, unless many rows clearly break its relations.
-            own = Calibration.fit(signal.values, trusted, least_scale=0.85)
+            curve = Calibration.fit(signal.values, trusted, least_scale=0.85)
             if not trusted and belief < MILD:
-                own = own.capped(Calibration.of_any_shape(signal.values))
-            calibrations[signal.name] = own.at_share(signal.share)
-        return cls(calibrations, blend)
+                curve = curve.capped(Calibration.of_any_shape(signal.values))
+            calibrations[signal.name] = curve.at_share(shares.get(signal.name, 1))
+        return cls(calibrations, blend, leftover=leftover)
 
     def __call__(self, evidence: Sequence[Evidence]) -> np.ndarray:
         signals = _signals(evidence)
@@ -98,7 +108,8 @@ class Combiner:
     def _score(self, signal: Signal) -> np.ndarray:
         if calibration := self.calibrations.get(signal.name):
             return calibration(signal.values)
-        nats = signal.values.astype(np.float64) - np.log(signal.tests / signal.share)
+        share = signal.share * self.leftover if signal.share < 1 else 1
+        nats = signal.values.astype(np.float64) - np.log(signal.tests / share)
         return np.maximum(nats, 0) / np.log(10)
 
 

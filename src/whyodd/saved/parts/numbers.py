@@ -2,6 +2,7 @@
 
 from whyodd.checks.column_autoencoder import ColumnAutoencoder
 from whyodd.checks.durations import Durations, Span
+from whyodd.checks.formula_search import Exemption
 from whyodd.checks.formulas import Formula, Formulas
 from whyodd.checks.margins import Margins
 from whyodd.checks.row_autoencoder import Crowd, RowAutoencoder
@@ -25,7 +26,8 @@ PARTS: dict[str, tuple[type, str]] = {
     "durations": (Durations, "spans curves"),
     "sizes": (Sizes, "ceiling beyond zero"),
     "span": (Span, "start end low high negative zero"),
-    "formula": (Formula, "columns factors zeros low high by offsets scales"),
+    "formula": (Formula, "columns factors zeros low high by offsets scales unless"),
+    "exemption": (Exemption, "column low high"),
     "curves": (Curves, "zero knee centre unit by_level nats"),
     "wiring": (Wiring, "slots parents parent_mask dropout prior slots_of"),
     "slots": (Slots, "column first last knot peak rise fall"),
@@ -33,7 +35,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "features": (Features, "column kind weight mean first last slope knots rises"),
     "prototypes": (Prototypes, "points usual_errors"),
     "whitening": (Whitening, "axes extra_gains gain"),
-    "combiner": (Combiner, "calibrations blend in_log"),
+    "combiner": (Combiner, "calibrations blend in_log leftover"),
     "calibration": (Calibration, "signals log_odds scale"),
     "blend": (Blend, "usual_conflict conflict_weight usual_rarity"),
 }  # fmt: skip
