@@ -26,7 +26,7 @@ def month(orders, rng):
     return month
 
 
-@pytest.mark.parametrize("trusted", [False, True])
+@pytest.mark.parametrize(("trusted", "months"), [(False, 3), (True, 3), (False, 24), (True, 240)])
 @pytest.mark.parametrize(
     "kept",
     [
@@ -38,11 +38,33 @@ def month(orders, rng):
         ["created", "meter", "order"],
     ],
 )
-def test_a_later_month_is_normal(scan, month, kept, trusted):
+def test_a_later_month_is_normal(scan, month, kept, trusted, months):
     first, later = (
-        {name: table[name] for name in ["price", "weight", *kept]} for table in (month(0), month(3))
+        {name: table[name] for name in ["price", "weight", *kept]}
+        for table in (month(0), month(months))
     )
     assert len(scan(later, fit=first, trusted=trusted)) <= 4
+
+
+@pytest.mark.parametrize("fitted", [[2026], [2024, 2025, 2026]])
+def test_a_column_of_years_moves_on(scan, orders, rng, fitted):
+    first, later = orders() | {"year": rng.choice(fitted, 1000)}, orders() | {"year": [2031] * 1000}
+    later["year"][7] = 20_311
+    found = scan(later, fit=first)
+    assert 7 in found
+    assert len(found) <= 4
+
+
+@pytest.mark.parametrize("year", [1926, 2062, 9999])
+def test_an_absurd_year_is_found_in_a_later_table(scan, orders, rng, year):
+    first, later = (
+        orders() | {"day": [dt.date(now, 1, int(day)) for day in rng.integers(1, 32, 1000)]}
+        for now in (2026, 2028)
+    )
+    later["day"][6] = dt.date(year, 1, 15)
+    found = scan(later, fit=first)
+    assert found[6].startswith(f"day is {year}-01-15")
+    assert len(found) <= 4
 
 
 def test_a_shuffled_file_still_shows_what_grows_with_its_dates(scan, month, rng):

@@ -16,6 +16,7 @@ from whyodd.thresholds import COMMON_ROWS
 
 LIMIT = 1e12  # in units: far beyond any real reading, yet its square fits a float32
 PLAUSIBLE_DRIFT = 548 * DAY  # 18 months
+REACH = 20  # times its drift that a reading may have moved on, if it is seen alone: 30 years
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +24,8 @@ class Quantity(Column, ABC):
     """A value is `(reading - centre) / unit`, where a reading is a number or seconds."""
 
     words: tuple[str, ...] = ()  # repeated text that stands for "no reading", such as "refused"
-    # Dates and counters move on. These are the readings that the fit covered, and how far outside
-    # them a later one may lie.
+    # Dates and counters move on. These are the readings that the fit covered, and how far they
+    # may move in `PLAUSIBLE_DRIFT`. See `context.drift` and `context.horizons`.
     start: float = 0.0
     end: float = 0.0
     drift: float = 0.0
@@ -54,7 +55,7 @@ class Quantity(Column, ABC):
             states[moved_on] = State.OUT_OF_PERIOD
 
     def _is_plausible(self, readings: np.ndarray) -> np.ndarray:
-        return (readings >= self.start - self.drift) & (readings < self.end + self.drift)
+        return (readings >= self.start - self.drift) & (readings < self.end + REACH * self.drift)
 
     def readings(self, series: pl.Series, states: np.ndarray) -> np.ndarray:
         """Float64 readings. Cells that have none get a state that says why."""

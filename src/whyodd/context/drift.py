@@ -2,9 +2,10 @@
 
 A later file's readings lie outside the fitted period, which is no fault, so they go unjudged. But
 in the fitted table itself such a reading is a stray, such as a wrong year. The model keeps a
-hash of those rows. So they are judged, and a score still depends on its row alone.
+hash of those rows, so they are judged in any company. See `horizons` for a later file's strays.
 """
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from whyodd.columns import Cells, Column, Kind, Schema, State, measures
 from whyodd.columns.calendars import DAY
+from whyodd.columns.numbers import NumberColumn
 from whyodd.columns.quantities import PLAUSIBLE_DRIFT, Quantity
 from whyodd.networks.folds import row_hashes
 from whyodd.thresholds import COMMON_ROWS, HABIT
@@ -52,8 +54,24 @@ def find_growth(schema: Schema, cells: Cells) -> Growth:
                 grown[column.name] = _with_period(column, values, seconds, ticks.get(place))
                 unrelated |= set() if machine is None else {(place, machine), (machine, place)}
                 break
+    for column, values in zip(schema.used, cells.values, strict=True):
+        if _is_this_year(column):
+            grown[column.name] = _as_year(column, values)
     columns = tuple(grown.get(column.name, column) for column in schema.columns)
     return Growth(replace(schema, columns=columns) if grown else schema, unrelated)
+
+
+def _is_this_year(column: Column) -> bool:
+    """Whether a column seems to hold the year of its records, which a later file has left."""
+    is_named = re.fullmatch(r"(fiscal|financial|tax|calendar)?.?(year|yr)|fy", column.name.lower())
+    return isinstance(column, NumberColumn) and bool(is_named) and 1900 < column.centre < 2200
+
+
+def _as_year(column: Column, values: np.ndarray) -> Column:
+    assert isinstance(column, NumberColumn)
+    years = np.rint(column.to_user(np.sort(values[np.isfinite(values)])))
+    start, end = measures.period(years, 1)
+    return replace(column, start=start, end=end, drift=PLAUSIBLE_DRIFT / (365 * DAY))
 
 
 class _Order(NamedTuple):
