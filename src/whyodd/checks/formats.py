@@ -10,6 +10,8 @@ from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
 from whyodd.checks.rules import FILLED, counted_nats, rule_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells
+from whyodd.columns.addresses import is_address
+from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.identifiers import is_running
 from whyodd.columns.keys import as_text, folded
 from whyodd.columns.misspellings import DIGIT_LOOKALIKES
@@ -28,6 +30,12 @@ class Format(NamedTuple):
     any_length: bool  # whether runs of letters and digits may have any length, as in A…-9…
     share: float  # of the cells that have one of those
     nats: float
+    is_address: bool = False  # then the form is that of any IP address, and there are no shapes
+
+    def is_kept(self, cells: pl.Series) -> np.ndarray:
+        if self.is_address:
+            return is_address(as_text(cells).str.to_lowercase()).to_numpy()
+        return _shapes(cells, self.any_length).is_in(self.shapes).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +61,8 @@ class Formats(Check):
                 nats[column] = self.blank[column] * _is_blank(cells, column)
         for own in self.formats:
             if cells.has(own.column) and len(rows := _unnamed(cells, own.column)):
-                shapes = _shapes(cells.typed(own.column).gather(rows), own.any_length)
-                nats[own.column, rows[~shapes.is_in(own.shapes).to_numpy()]] = own.nats
+                is_kept = own.is_kept(cells.typed(own.column).gather(rows))
+                nats[own.column, rows[~is_kept]] = own.nats
         return broken_rule(nats)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
@@ -77,11 +85,14 @@ def _expectation(own: Format, cell: pl.Series) -> Expectation:
         for at, letter in enumerate(text[:40])
         if letter in DIGIT_LOOKALIKES
     ]
-    fits = pl.Series(tries).filter(_shapes(pl.Series(tries), own.any_length).is_in(own.shapes))
+    fits = pl.Series(tries).filter(own.is_kept(pl.Series(tries)))
+    suggested = fits[0] if len(fits) == 1 else None
+    if own.is_address:
+        return Expectation(words="an IP address", kind="format", suggested=suggested)
     return Expectation(
         words=f"the form {' or '.join(own.shapes[: own.common])}",
         kind="format",
-        suggested=fits[0] if len(fits) == 1 else None,
+        suggested=suggested,
         grounds=f"as in {int(1000 * own.share) / 10:g}% of filled rows",
     )
 
@@ -91,6 +102,11 @@ def _format(training: Training, place: int) -> Format | None:
     text = as_text(cells.typed(place)).filter(~_is_blank(cells, place))
     if len(text) < 10 * COMMON_ROWS or text.head(1000).str.contains("[0-9]").mean() < 0.9:  # type: ignore[operator]
         return None
+    if isinstance(column, CategoryColumn) and column.is_address:
+        breaks = len(text) - int(is_address(text.str.to_lowercase()).sum())
+        nats = counted_nats(breaks, len(text))
+        holds = breaks <= (0 if training.trusted else SELDOM * len(text))
+        return Format(place, (), 0, False, 1 - breaks / len(text), nats, True) if holds else None
     # A count gets longer as it goes, unless it is padded with zeros.
     counts_up = (
         not column.is_used and is_running(text) and not text.str.contains(r"(^|\D)0\d").any()

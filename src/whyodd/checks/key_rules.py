@@ -1,21 +1,15 @@
 """One rule of the `Keys` check: each key's usual value, and the rows that lack it."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from whyodd.checks.check import Expectation
 from whyodd.columns import Cells, State
 from whyodd.columns.calendars import DAY
 from whyodd.columns.hashing import WHOLE, look_up, shortened
-from whyodd.columns.keys import BLANK, folded, reading_keys
-from whyodd.columns.misspellings import is_garbled, is_plain_misspelling
+from whyodd.columns.keys import BLANK, reading_keys
 from whyodd.columns.moments import DateColumn
-from whyodd.context.spellings import Spellings
 
-OUTVOTED = 3  # times as many rows of a key must have a word as may lack it, before it is mended
 _FILLED = np.uint64(1)
 
 
@@ -28,7 +22,8 @@ class Pair(NamedTuple):
         if not self.only_filled:
             return cells.keys(self.column)
         column, values = cells.columns[self.column], cells.values[self.column]
-        is_zero = np.abs(values - column.zero) < column.step / 2
+        slack = min(column.step / 2, 1e-6 * abs(column.zero) + 1e-9)  # what a float32 loses
+        is_zero = np.abs(values - column.zero) < slack
         return np.where(is_zero | (cells.states[self.column] == State.MISSING), BLANK, _FILLED)
 
 
@@ -76,88 +71,3 @@ class Dependency(NamedTuple):
             is_near = (shortened(near, self.value_bits) == self.usual[groups[rows]]).any(0)
             groups[rows[is_near]] = -1
         return groups
-
-
-@dataclass(frozen=True, eq=False)
-class Witnesses:
-    """What the table at hand says of one rule. Those of several slices add up."""
-
-    spellings: Spellings  # of the usual values
-    agreeing: np.ndarray  # for each of the rule's keys: its rows that have the usual value,
-    rows: np.ndarray  # and all its rows
-
-    @classmethod
-    def of(cls, rule: Dependency, cells: Cells) -> Self | None:
-        if rule.pair.only_filled or not cells.has(rule.pair.column):
-            return None
-        groups = rule.groups(cells)
-        agree = rule.agree(cells, groups)
-        return cls(
-            Spellings.of(rule.usual[groups[agree]], cells.typed(rule.pair.column).filter(agree)),
-            np.bincount(groups[agree], minlength=len(rule.keys)),
-            np.bincount(groups[groups >= 0], minlength=len(rule.keys)),
-        )
-
-    def __add__(self, other: Self) -> "Witnesses":
-        spellings = self.spellings + other.spellings
-        return Witnesses(spellings, self.agreeing + other.agreeing, self.rows + other.rows)
-
-    def outvote(self, group: int) -> bool:
-        """If they do not, the new value may be a real change, such as a move to another town."""
-        return bool(self.agreeing[group] >= OUTVOTED * (self.rows[group] - self.agreeing[group]))
-
-
-def expectations(
-    rule: Dependency,
-    witnesses: Witnesses | None,
-    cells: Cells,
-    groups: np.ndarray,
-    rows: np.ndarray,
-) -> list[Expectation]:
-    """For some `rows` that break the rule. `groups` is what `rule.broken` gave."""
-    if not len(rows):
-        return []
-    column = cells.columns[rule.pair.column]
-    texts = folded(cells.typed(rule.pair.column).gather(rows)).fill_null("")
-    names = [_usual_name(rule, witnesses, group) for group in groups[rows].tolist()]
-    words = folded(pl.Series(names, dtype=pl.String)).fill_null("")
-    # A value that is usual for another key is a word of its own, however near it is.
-    values = (
-        np.zeros(len(rows), np.uint64)
-        if rule.pair.only_filled
-        else cells.keys(rule.pair.column)[rows]
-    )
-    is_proper = np.isin(shortened(values, rule.value_bits), rule.usual)
-
-    found = []
-    for place, (group, typed, name) in enumerate(zip(groups[rows], texts, names, strict=True)):
-        grounds = f"as in {rule.agreeing[group]:,} of {rule.rows[group]:,} such rows"
-        answer = Expectation(
-            given=(rule.pair.key,), kind="mismatch" if typed else "blank", grounds=grounds
-        )
-        if rule.pair.only_filled and typed:
-            answer = answer._replace(words="a value other than 0", kind="placeholder")
-        elif rule.pair.only_filled:
-            answer = answer._replace(words="a value")
-        elif name is None:
-            answer = answer._replace(words="the value that it had at fit")
-        else:
-            answer = answer._replace(words=name, suggested=name)
-            is_level = column.is_category and cells.values[rule.pair.column, rows[place]] < len(
-                column.levels
-            )
-            may_be_typo = not (column.is_number or is_proper[place])
-            if may_be_typo and is_garbled(typed, words[place], one_slip=is_level):
-                is_outvoted = witnesses is not None and witnesses.outvote(group)
-                is_sure = is_outvoted and is_plain_misspelling(column, typed, words[place])
-                answer = answer._replace(kind="typo", is_sure=is_sure)
-        found.append(answer)
-    return found
-
-
-def _usual_name(rule: Dependency, witnesses: Witnesses | None, group: int) -> str | None:
-    """As the table at hand spells it, or else as the model does."""
-    if witnesses and (name := witnesses.spellings.names.get(int(rule.usual[group]))):
-        return name
-    [place] = look_up(rule.named, rule.usual[group : group + 1])
-    return rule.names[place] if place >= 0 else None

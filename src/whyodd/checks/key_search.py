@@ -6,8 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+import scipy
 
-from whyodd.checks.key_rules import Dependency, Pair, Witnesses, expectations
+from whyodd.checks.key_reasons import Witnesses, expectations
+from whyodd.checks.key_rules import Dependency, Pair
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
@@ -90,9 +92,13 @@ def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> _Tried |
         tally.sort("key", "rows", "value")
         .group_by("key", maintain_order=True)
         .agg(rows.sum(), usual=pl.col("value").last(), agreeing=rows.last())
-        .filter(rows > 3, pl.col("usual") != 0)
+        .filter(rows > 3)
         .with_columns(breaks=rows - pl.col("agreeing"))
     )
+    tried_rules = len(training.key_columns) * 2 * len(training.schema.judged)
+    if not _beats_chance(tally, groups, tried_rules):
+        return None
+    groups = groups.filter(pl.col("usual") != 0)
     # One row may differ in any group, a few in a small one, and a twentieth of a large one.
     steady = groups.filter(
         pl.col("breaks") <= pl.max_horizontal((rows / 5).clip(1, COMMON_ROWS), rows * HABIT / 2)
@@ -120,6 +126,18 @@ def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> _Tried |
     if unexplained > (0 if training.trusted else most * covered):
         return None
     return tried._replace(rule=tried.rule._replace(nats=counted_nats(unexplained, covered)))
+
+
+def _beats_chance(tally: pl.DataFrame, groups: pl.DataFrame, tried_rules: int) -> bool:
+    """Whether the key tells far more than a guess at the commonest value, beyond doubt.
+
+    Where one level fills 98% of a column, any key seems to have that level as its usual value.
+    """
+    grouped = tally.join(groups, "key", "semi")
+    by_value = grouped.group_by("value").agg(pl.col("rows").sum())["rows"].to_numpy()
+    wrong_guesses, breaks = by_value.sum() - by_value.max(initial=0), groups["breaks"].sum()
+    chance = scipy.special.pdtr(breaks, wrong_guesses)  # of so few breaks, were the key no help
+    return bool(breaks <= wrong_guesses / 2 and chance * tried_rules < SELDOM)
 
 
 def _rule(training: Training, pair: Pair, groups: pl.DataFrame) -> Dependency:

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 
 from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, broken_rule
-from whyodd.checks.key_rules import Dependency, Pair, Witnesses, expectations
+from whyodd.checks.key_reasons import Witnesses, expectations
+from whyodd.checks.key_rules import Dependency, Pair
 from whyodd.checks.key_search import find_rules
 from whyodd.checks.training import Training
 from whyodd.columns import Cells

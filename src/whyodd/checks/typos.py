@@ -12,14 +12,17 @@ from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column
-from whyodd.columns.categories import CategoryColumn
+from whyodd.columns.categories import FEW_LEVELS, CategoryColumn
 from whyodd.columns.hashing import SPARE_BITS, WHOLE, bits_for, look_up, shortened, text_keys
 from whyodd.columns.keys import folded, keys_of
-from whyodd.columns.misspellings import Speller, is_respelling
+from whyodd.columns.misspellings import Speller, is_short_rhyme
+from whyodd.columns.safe_changes import is_respelling
 from whyodd.columns.spelling import level_key
 from whyodd.context.spellings import Spellings
 from whyodd.context.usual import Usual
 from whyodd.thresholds import COMMON_ROWS, HABIT
+
+_AT_HOME_ANYWHERE = ["unknown", "other", "none", "missing", "various", "mixed", "all", "not known"]
 
 
 class Companion(NamedTuple):
@@ -41,6 +44,7 @@ class Vocabulary:
     nats: float
     bits: int = WHOLE  # the length of those hashes
     companions: tuple[Companion, ...] = ()
+    is_open: bool = False  # whether it has so many rare names that some rhyme with a common one
 
     @cached_property
     def lexicon(self) -> "Lexicon":
@@ -51,6 +55,8 @@ class Vocabulary:
         words = folded(cells.typed(self.column).gather(rows))
         slips = lexicon.speller.corrections(words.drop_nulls().unique())
         slips = slips.filter(look_up(self.others, text_keys(slips["word"]), self.bits) < 0)
+        if self.is_open:
+            slips = slips.filter(~_are_rhymes(slips, lexicon.words))
         slips = pl.DataFrame({"row": rows, "word": words}).join(slips, "word")
         slips = slips.filter(~self._are_set_apart(cells, *slips.select("row", "level")))
         return slips.sort("level").unique("row", keep="first")
@@ -75,8 +81,12 @@ class Lexicon:
     names: Sequence[str | None]
 
     @cached_property
+    def words(self) -> pl.Series:
+        return folded(pl.Series(self.names, dtype=pl.String))
+
+    @cached_property
     def speller(self) -> Speller:
-        return Speller(folded(pl.Series(self.names, dtype=pl.String)))
+        return Speller(self.words)
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +197,12 @@ class Typos(Check):
         return next((code for code, (level, proper) in pairs if level != proper), len(own.levels))
 
 
+def _are_rhymes(pairs: pl.DataFrame, proper: pl.Series) -> np.ndarray:
+    """For each `word`, with its `level` among the `proper` words."""
+    both = zip(pairs["word"], proper.gather(pairs["level"]), strict=True)
+    return np.array([is_short_rhyme(*pair) for pair in both], bool)
+
+
 def _levels(training: Training, column: Column) -> pl.DataFrame:
     """Every folded `word` of a column with its `rows`, and its `key`."""
     spellings = training.spellings(column.name)
@@ -207,6 +223,7 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
     stands_alone = 2 * own > own.filter(ratio >= 10).sum()
     times = pl.when(own < COMMON_ROWS).then(4).when(~stands_alone).then(10)
     is_slip = ratio >= times.otherwise(2 * own.clip(0, 50))
+    is_slip &= ~(pl.lit(pl.Series(_are_rhymes(near, named))) & stands_alone & (own >= COMMON_ROWS))
     words = near.filter(is_slip & (not training.trusted))["word"].unique().implode()
     proper = ~named.is_in(words).fill_null(False).to_numpy()
     near = near.filter(proper[near["level"].to_numpy()]).unique("word")
@@ -231,6 +248,7 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
         counted_nats(int(slips["rows"].sum()), rows),
         bits,
         _companions(training, place, proper),
+        is_open=bool((levels["rows"] < COMMON_ROWS).sum() - len(slips) > FEW_LEVELS),
     )
 
 
@@ -260,7 +278,7 @@ def _strays(
     training: Training, levels: dict[int, pl.DataFrame], sources: Collection[int]
 ) -> tuple[Stray, ...]:
     """For pairs of columns that are of different things: they share no common level."""
-    is_word = pl.col("word").str.contains(r"\p{L}{3}")
+    is_word = pl.col("word").str.contains(r"\p{L}{3}") & ~pl.col("word").is_in(_AT_HOME_ANYWHERE)
     is_common = pl.col("rows") >= COMMON_ROWS
     closed = {p: own for p, own in levels.items() if len(own) <= 200 and own.filter(is_word).height}
     found = []

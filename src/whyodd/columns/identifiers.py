@@ -22,11 +22,11 @@ def is_id_name(name: str) -> bool:
     return words[-1] in _ID_WORDS | _NUMBER_WORDS or words[0] == "id"
 
 
-def names_accounts(name: str) -> bool:
+def names_codes(name: str) -> bool:
     """Whether a column is named like one of accounts, logins or codes, which are no words."""
     words = name_words(name)
     logins = {"login", "user", "username", "host", "hostname", "email", "symbol", "ticker"}
-    return is_id_name(name) or words[-1] in ACCOUNT_WORDS | _CODE_WORDS | logins
+    return is_id_name(name) or words[-1] in _CODE_WORDS | logins or bool(ACCOUNT_WORDS & {*words})
 
 
 def is_date_name(name: str) -> bool:

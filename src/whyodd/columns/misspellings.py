@@ -6,14 +6,8 @@ from functools import cached_property
 import polars as pl
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
-from whyodd.columns.column import Column
-from whyodd.columns.identifiers import names_accounts
-from whyodd.columns.spelling import TRUTHS
-
 DIGIT_LOOKALIKES = {"O": "0", "o": "0", "I": "1", "l": "1"}
 SHORTEST, LONGEST = 4, 120  # a shorter word has too many proper neighbours
-PLAIN_LENGTH = 5  # characters, from which a cell that is one slip off is unlikely to be right
-_WORD = re.compile(r"\W*[^\W\d_]+(?:[-'/][^\W\d_]+)*\W*")
 _STROKED = {"ł": "l", "ø": "o", "đ": "d", "ß": "ss"}  # Unicode has no accent to take off these
 
 
@@ -43,13 +37,13 @@ class Speller:
 
     def _respellings(self, words: pl.Series) -> pl.DataFrame:
         """Each word that has the letters of a known one, whatever their accents and spacing."""
-        typed = pl.DataFrame({"word": words, "letters": _letters(words)})
+        typed = pl.DataFrame({"word": words, "letters": bare_letters(words)})
         same = typed.join(self._by_letters, "letters").filter(pl.col("word") != pl.col("proper"))
         return same.select("word", pl.col("level").cast(pl.Int64))
 
     @cached_property
     def _by_letters(self) -> pl.DataFrame:
-        known = self._words.with_columns(letters=_letters(self._words["proper"]))
+        known = self._words.with_columns(letters=bare_letters(self._words["proper"]))
         return known.filter(pl.col("letters").str.len_chars() >= SHORTEST)
 
     def _completions(self, words: pl.Series) -> pl.DataFrame:
@@ -84,16 +78,27 @@ def is_mistyped(word: str, proper: str) -> bool:
     start = Prefix.similarity(word, proper)
     end = Postfix.similarity(word[start:], proper[start:])
     typed, meant = word[start : len(word) - end], proper[start : len(proper) - end]
-    if re.search(r"\d", proper + word) and len(typed) == len(meant) == 1:
+    is_substitution = len(typed) == len(meant) == 1
+    if re.search(r"\d", proper + word) and (is_substitution or (typed + meant).isalpha()):
         # In a code, another letter or digit makes another code, unless the two look alike.
-        stem = [
-            run for run in re.finditer(r"[^\W\d_]{5,}", proper) if run.start() <= start < run.end()
-        ]
-        return bool(stem) or DIGIT_LOOKALIKES.get(typed) == meant
+        return word_length(proper, start) > SHORTEST or DIGIT_LOOKALIKES.get(typed) == meant
     # A lone letter is a label, as in "Ward C" or 85123B.
     beside = proper[max(start - 1, 0) : start] + proper[len(proper) - end :][:1]
     is_label = (typed + meant).isalpha() and not any(map(str.isalpha, beside))
     return not (typed + meant).isdigit() and not is_label
+
+
+def is_short_rhyme(word: str, proper: str) -> bool:
+    """Whether one letter of a short word is another, as in many right pairs: Iona and Iowa."""
+    start = Prefix.similarity(word, proper)
+    is_substitution = len(word) == len(proper) and word[start + 1 :] == proper[start + 1 :]
+    return is_substitution and word[start].isalpha() and 0 < word_length(proper, start) <= SHORTEST
+
+
+def word_length(text: str, place: int) -> int:
+    """The length of the run of letters that `place` lies in, or just after."""
+    runs = re.finditer(r"[^\W\d_]+", text)
+    return next((len(run[0]) for run in runs if run.start() <= place <= run.end()), 0)
 
 
 def is_garbled(word: str, proper: str, one_slip: bool = False) -> bool:
@@ -102,48 +107,13 @@ def is_garbled(word: str, proper: str, one_slip: bool = False) -> bool:
     # Letters among digits cannot be another proper value, so more of them may have slipped in.
     most = len(proper) / (2 if proper.isdigit() else 4)
     is_close = OSA.distance(word, proper) <= max(most * (not one_slip), 1)
+    # A faulty key or a lost accent spoils one letter wherever it stands. That is a single slip.
+    if len(word) == len(proper) > SHORTEST:
+        is_close |= len({pair for pair in zip(word, proper, strict=True) if len({*pair}) > 1}) == 1
     return is_close and not "".join(differs).isdigit() and len(word) > 1
 
 
-def is_plain_misspelling(column: Column, word: str, proper: str) -> bool:
-    """Whether `word` is safe to mend, given that it is garbled and other rows call for `proper`.
-
-    The slips must lie in words of some length. In a code, an address or a yes, one character is
-    the whole difference between two right values.
-    """
-    if not column.is_category or names_accounts(column.name):
-        return False
-    if is_respelling(column, word, proper):
-        return True
-    typed, meant = word.split(), proper.split()
-    if len(typed) != len(meant):
-        return False
-    pairs = [(one, other) for one, other in zip(typed, meant, strict=True) if one != other]
-    is_long = len(proper) >= PLAIN_LENGTH and proper not in TRUTHS
-    return is_long and all(_is_misspelt(one, other) for one, other in pairs)
-
-
-def _is_misspelt(word: str, proper: str) -> bool:
-    """A lone letter or a Roman numeral is a label, and a word with an ending is another word."""
-    are_words = all(_WORD.fullmatch(text) for text in (word, proper))
-    is_label = len(proper) < 3 or all(re.fullmatch("[ivx]+", text) for text in (word, proper))
-    return are_words and not is_label and OSA.distance(word, proper) <= len(proper) / 2
-
-
-def is_respelling(column: Column, word: str, proper: str) -> bool:
-    """Whether two words differ only in accents, spacing or punctuation that carries no meaning.
-
-    An accent may be added, but none is taken away: the rarer spelling may be the careful one.
-    """
-    typed, meant = _letters(pl.Series([word, proper]))
-    is_text = not names_accounts(column.name) and not re.search(r"[\d@_]", word + proper)
-    loses_accents = (
-        proper.isascii() and not word.isascii() and not re.search("[\u2010-\u2019]", word)
-    )
-    return typed == meant and len(meant) >= SHORTEST and is_text and not loses_accents
-
-
-def _letters(words: pl.Series) -> pl.Series:
+def bare_letters(words: pl.Series) -> pl.Series:
     """Without accents, and without the marks between letters. The - of "AB-" or "1-2" is kept."""
     bare = words.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.replace_many(_STROKED)
     for _ in range(2):  # one letter may stand between two marks

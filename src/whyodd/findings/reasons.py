@@ -20,7 +20,7 @@ def expectation(column: Column, fault: Fault, value: float, cell: object) -> str
         return quote(fault.expected.words, 120)
     ranges = fault.expected.ranges
     if ranges and column.is_private:  # the likelier levels stand for other people
-        return "a known value" if fault.expected.kind == "new" else None
+        return "a usual value" if fault.expected.kind == "new" else None
     choices = list(dict.fromkeys(column.format_range(*ends, value, cell) for ends in ranges))
     if len(choices) > MOST_CHOICES:
         return f"a usual value, such as {listed(choices[:2], 'or')}"

@@ -49,10 +49,10 @@ PARTS: dict[str, tuple[type, str]] = {
     "key_pair": (key_rules.Pair, "key column only_filled"),
     "dependency": (key_rules.Dependency, "pair keys usual agreeing rows named names nats exempt "
                                          "key_bits value_bits"),
-    "vocabulary": (Vocabulary, "column levels counts others nats bits companions"),
+    "vocabulary": (Vocabulary, "column levels counts others nats bits companions is_open"),
     "companion": (Companion, "column usual bits"),
     "stray": (Stray, "column source keys nats"),
-    "format": (Format, "column shapes common any_length share nats"),
+    "format": (Format, "column shapes common any_length share nats is_address"),
     "amount_pair": (amounts.Pair, "key column spread overall centre"),
     "amount_groups": (amounts.Groups, "pair keys centres spreads low high within rows bits"),
     "encoding": (Encoding, "column level shared offset span importance"),
