@@ -232,6 +232,11 @@ def test_problem_lifts_similar_rows_that_no_check_objects_to(auditor, bills):
     assert reason.startswith("similar to rows that were marked as problems")
     assert "vendor is Acme" in reason
 
+    cells = taught.explain_cells(later)
+    patterns = cells.filter(kind="similar")["pattern"].to_list()
+    calmed = reviewed(taught, later, dict.fromkeys(patterns, False))
+    assert flagged(calmed, later) == set(cells.filter(~pl.col("pattern").is_in(patterns))["row"])
+
 
 def test_problems_that_a_check_explains_flag_no_clean_row(auditor, bills):
     now, later = bills(), bills(2)
@@ -314,6 +319,14 @@ def test_a_verdict_on_any_row_of_an_episode_counts_for_it():
     assert len(detector.model().feedback.verdicts) == 2
     assert starts() == [700, 1200, 1700]
     assert detector.episodes(now)["first_row"].min() > 1000
+
+
+def test_a_pattern_of_a_log_can_be_fine_and_then_a_problem():
+    detector = whyodd.Detector(time="time", trusted=True).fit(pump(0))
+    now, later = pump(1, [("flow", 300, 15)]), pump(2, [("flow", 200, 17), ("heat", 700, 15)])
+    for is_problem, starts in (False, [700]), (True, [200, 700]):
+        detector.review(now, {"flow": is_problem})
+        assert [round(row, -2) for row in detector.episodes(later)["first_row"]] == starts
 
 
 def test_fine_on_a_gap_or_a_silence_hides_no_far_longer_one(caplog):

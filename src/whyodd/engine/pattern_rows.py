@@ -14,11 +14,13 @@ from whyodd.errors import WhyoddError
 from whyodd.findings import merge_patterns
 from whyodd.scoring.assessment import Assessment
 from whyodd.verdicts.cases import Case, stories_of
+from whyodd.verdicts.resemblance import SIMILAR
 
 MOST_ROWS = 1000  # of a pattern that are learned from, taken from all over it
 MOST_NAMED = 8
 
-Members = dict[int, list[str]]  # each row of a pattern, with its odd columns in that pattern
+# Each row of a pattern, with its odd columns in that. A row that only resembles problems has none.
+Members = dict[int, list[str]]
 
 
 def find_patterns(model: Model, table: Table, names: Collection[str]) -> dict[str, Members]:
@@ -72,7 +74,8 @@ def _patterns(model: Model, table: Table) -> dict[str, Members]:
         flagged += cells["row"].n_unique()
         if flagged >= GROUPED_ROWS:
             break
-    members = merge_patterns(pl.concat(parts)).group_by("pattern", "row").agg("column").sort("row")
+    odd = pl.col("column").filter((pl.col("kind") != SIMILAR).all())
+    members = merge_patterns(pl.concat(parts)).group_by("pattern", "row").agg(odd).sort("row")
     return {
         name: dict(rows.select("row", "column").gather_every(len(rows) // MOST_ROWS + 1).rows())
         for (name,), rows in members.group_by("pattern", maintain_order=True)

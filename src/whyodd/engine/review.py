@@ -29,20 +29,24 @@ def review(model: Model, table: Table, verdicts: Mapping[Any, bool]) -> Model:
         return model
     patterns = find_patterns(model, table, on_patterns)
     for name, is_problem in on_patterns.items():
-        if is_problem:  # then so are its rows, but for those that have a verdict of their own
-            on_rows = dict.fromkeys(patterns[name], True) | on_rows
+        # Each row of a problem is one too. A fine row with no fault to dismiss is taught as a row.
+        rows = [row for row, odd_columns in patterns[name].items() if is_problem or not odd_columns]
+        on_rows = {row: is_problem for row in rows if row not in on_rows} | on_rows
 
     checks_alone = replace(model, feedback=None)
     feedback = model.feedback or _start(checks_alone, table)
     if on_rows:
         episodes = _episodes(checks_alone, table, on_rows) if model.sensors else {}
-        subjects = [episodes.get(row, np.array([row])) for row in on_rows]
+        # An episode's worst row stands for it, and the last verdict on any of its rows counts.
+        said = {int(episodes.get(row, [row])[0]): verdict for row, verdict in on_rows.items()}
+        by_worst = {int(episode[0]): episode for episode in episodes.values()}
+        subjects = [by_worst.get(row, np.array([row])) for row in said]
         feedback = feedback.learned(
             model.schema,
             model.usual,
             checks_alone.assess_rows(table, np.concatenate(subjects)),
-            np.array([len(rows) for rows in subjects]),
-            np.array(list(on_rows.values())),
+            np.array([len(subject) for subject in subjects]),
+            np.array(list(said.values())),
         )
     fine = [name for name, is_problem in on_patterns.items() if not is_problem]
     seen = cases_in(checks_alone, table, {name: patterns[name] for name in fine})
