@@ -55,6 +55,21 @@ def test_a_column_of_years_moves_on(scan, orders, rng, fitted):
     assert len(found) <= 4
 
 
+@pytest.mark.parametrize(
+    ("name", "then", "now"),
+    [("month", 7, 2), ("period", 202601, 203112), ("as_of", 20260131, 20300228)],
+)
+def test_the_period_of_a_file_moves_on(scan, orders, name, then, now):
+    assert len(scan(orders() | {name: [now] * 1000}, fit=orders() | {name: [then] * 1000})) <= 4
+
+
+def test_a_countdown_moves_on(scan, month):
+    first, later = month(0), month(60)
+    for table in (first, later):
+        table["left"] = 1e6 - table.pop("meter")
+    assert len(scan(later, fit=first)) <= 4
+
+
 @pytest.mark.parametrize("year", [1926, 2062, 9999])
 def test_an_absurd_year_is_found_in_a_later_table(scan, orders, rng, year):
     first, later = (

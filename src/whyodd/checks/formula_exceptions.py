@@ -10,10 +10,10 @@ import numpy as np
 
 from whyodd.checks.formula_search import Exemption, Formula
 from whyodd.checks.segments import MINORITY
-from whyodd.checks.training import Training
+from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Kind
 from whyodd.columns.quantities import LIMIT
-from whyodd.thresholds import COMMON_ROWS, SELDOM
+from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
 
 LEAST_ROWS = 3  # that a term must put right. Any factor fits one, and two may agree by chance
 MOST_ADDITIONS = 8
@@ -24,6 +24,8 @@ def completed(formula: Formula, training: Training, tolerance: float) -> Formula
 
     None for two columns that are merely often equal, as a planned and an actual date are.
     """
+    if np.mean(_misses(formula, training.values[:, :STRUCTURE_ROWS], tolerance) == 0) < HABIT:
+        return formula  # it is a loose one
     for _ in range(MOST_ADDITIONS):
         misses = _misses(formula, training.values, tolerance)
         known = misses[np.isfinite(misses)]

@@ -51,7 +51,7 @@ class Formulas(Check):
             own = sums[place][(sums[place] >= first) & (sums[place] <= last)]
             low, high = np.quantile(own if len(own) else first, [0.005, 0.995]).tolist()
             formula = formulas[place] = formulas[place]._replace(low=low, high=high)
-            if formula.is_exact:
+            if formula.is_exact and not formula.unless:  # exempt rows are left to the network
                 training.settled.update(permutations(formula.columns.tolist(), 2))
         return cls(tuple(formulas), Curves.fit(len(formulas), groupings))
 

@@ -12,7 +12,7 @@ from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
 from whyodd.checks.rules import rule_nats
 from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
-from whyodd.columns import Cells, Kind
+from whyodd.columns import Cells, Column, Kind
 from whyodd.context.usual import Usual
 from whyodd.thresholds import COMMON_ROWS, SELDOM
 
@@ -58,7 +58,7 @@ class Sizes(Check):
         for place in np.flatnonzero(self.beyond + self.zero):
             column, values = cells.columns[place], cells.values[place]
             if self.zero[place]:
-                nats[place, np.abs(values - column.zero) < column.step / 2] = self.zero[place]
+                nats[place, _is_zero(column, values)] = self.zero[place]
             if self.beyond[place] and len(rows := np.flatnonzero(values > self.ceiling[place])):
                 times = (values[rows] - column.zero) / (self.ceiling[place] - column.zero)
                 nats[place, rows] = self.beyond[place] + 2 * np.log(LEAP * times)
@@ -67,15 +67,16 @@ class Sizes(Check):
     def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
         found: list[Expectation | None] = []
         for column, row in places:
-            value, own = cells.values[column, row], usual.columns[column]
+            value = cells.values[column, row]
             ranges = usual.instead_of(column, value, is_extreme=True)
-            is_zero = abs(value - own.zero) < own.step / 2
-            found.append(
-                Expectation(ranges, kind="placeholder" if is_zero else "extreme")
-                if ranges
-                else None
-            )
+            kind = "placeholder" if _is_zero(usual.columns[column], value) else "extreme"
+            found.append(Expectation(ranges, kind=kind) if ranges else None)
         return found
+
+
+def _is_zero(column: Column, values: np.ndarray) -> np.ndarray:
+    """As nearly as a float32 can tell. An amount of 0.03 among whole ones is small, and not 0."""
+    return np.abs(values - column.zero) <= min(column.step / 2, 1e-6 * abs(column.zero))
 
 
 def _ceiling(training: Training, place: int) -> tuple[float, float]:

@@ -108,6 +108,8 @@ class NumberColumn(Quantity):
         first, last, outsider = (
             float(own) * self.unit + self.centre for own in (low, high, outsider)
         )
+        # A float32 cannot tell so small an end from 0.
+        first, last = (end * (abs(end) > 2e-7 * abs(self.centre)) + 0.0 for end in (first, last))
         if low == high:
             steps = first / (self.step * self.unit) if self.step else 0.5
             noise = 1e-3 + 2e-7 * abs(low / (self.step or np.inf))  # of a float32

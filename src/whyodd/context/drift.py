@@ -14,11 +14,13 @@ import numpy as np
 from whyodd.columns import Cells, Column, Kind, Schema, State, measures
 from whyodd.columns.calendars import DAY
 from whyodd.columns.numbers import NumberColumn
-from whyodd.columns.quantities import PLAUSIBLE_DRIFT, Quantity
+from whyodd.columns.quantities import PLAUSIBLE_DRIFT, REACH, Quantity
 from whyodd.networks.folds import row_hashes
 from whyodd.thresholds import COMMON_ROWS, HABIT
 
 _UNIX_SECONDS = 1e9, 2.2e9  # the years 2001 to 2039
+_YEAR_NAME = re.compile(r"(fiscal|financial|tax|calendar)?.?(year|yr)|fy")
+_PERIOD_NAME = re.compile(r"(fiscal|financial|tax|calendar)?.?(quarter|month|week|period)")
 
 
 class Growth(NamedTuple):
@@ -51,27 +53,31 @@ def find_growth(schema: Schema, cells: Cells) -> Growth:
             if place in ticks or _grows(values[rows], by_time=order.seconds is not None):
                 # A file without dates is taken to be a month's.
                 seconds = max(order.seconds or 30 * DAY, DAY)
-                grown[column.name] = _with_period(column, values, seconds, ticks.get(place))
+                falls = order.seconds is not None and _falls(values[rows])
+                grown[column.name] = _with_period(column, values, seconds, ticks.get(place), falls)
                 unrelated |= set() if machine is None else {(place, machine), (machine, place)}
                 break
     for column, values in zip(schema.used, cells.values, strict=True):
-        if _is_this_year(column):
-            grown[column.name] = _as_year(column, values)
+        if (drift := _calendar_drift(column)) and isinstance(column, Quantity):
+            readings = np.rint(column.to_user(np.sort(values[np.isfinite(values)])))
+            start, end = measures.period(readings, 1)
+            grown[column.name] = replace(column, start=start, end=end, drift=drift)
     columns = tuple(grown.get(column.name, column) for column in schema.columns)
     return Growth(replace(schema, columns=columns) if grown else schema, unrelated)
 
 
-def _is_this_year(column: Column) -> bool:
-    """Whether a column seems to hold the year of its records, which a later file has left."""
-    is_named = re.fullmatch(r"(fiscal|financial|tax|calendar)?.?(year|yr)|fy", column.name.lower())
-    return isinstance(column, NumberColumn) and bool(is_named) and 1900 < column.centre < 2200
-
-
-def _as_year(column: Column, values: np.ndarray) -> Column:
-    assert isinstance(column, NumberColumn)
-    years = np.rint(column.to_user(np.sort(values[np.isfinite(values)])))
-    start, end = measures.period(years, 1)
-    return replace(column, start=start, end=end, drift=PLAUSIBLE_DRIFT / (365 * DAY))
+def _calendar_drift(column: Column) -> float:
+    """How far a number that gives its records' period moves in 18 months; 0 for any other."""
+    name, digits = column.name.lower(), f"{column.centre:.0f}"
+    if not isinstance(column, NumberColumn):
+        return 0
+    if _YEAR_NAME.fullmatch(name) and re.fullmatch(r"(19|20)\d\d", digits):
+        return 1.5
+    if column.kind is not Kind.CONSTANT:
+        return 0
+    if re.fullmatch(r"20\d\d(0[1-9]|1[0-2])([0-3]\d)?", digits):  # as 202601, or 20260131
+        return 1.5 * 10 ** (len(digits) - 4)
+    return 53 if _PERIOD_NAME.fullmatch(name) else 0
 
 
 class _Order(NamedTuple):
@@ -86,14 +92,22 @@ def _by_time(column: Column, times: np.ndarray, tick: float) -> _Order:
     return _Order(np.argsort(times, kind="stable"), float(span))
 
 
-def _with_period(column: Column, values: np.ndarray, seconds: float, tick: float | None) -> Column:
+def _with_period(
+    column: Column, values: np.ndarray, seconds: float, tick: float | None, falls: bool
+) -> Column:
     """It may move on by as much as it would in the time that a date may."""
     assert isinstance(column, Quantity)
     readings = column.to_user(np.sort(values[np.isfinite(values)]))
     start, end = measures.period(readings, column.unit / 10)
     per_second = 1 / tick if tick else (end - start) / seconds
     drift = max(PLAUSIBLE_DRIFT * per_second, end - start)
-    return replace(column, start=start, end=end, drift=drift)
+    # Only higher readings get the long reach of later ones, so a countdown needs it in its drift.
+    return replace(column, start=start, end=end, drift=drift * REACH if falls else drift)
+
+
+def _falls(values: np.ndarray) -> bool:
+    earlier, later = np.array_split(values[np.isfinite(values)], 2)
+    return len(later) > 0 and bool(np.median(later) < np.median(earlier))
 
 
 def unix_tick(column: Column) -> float:
