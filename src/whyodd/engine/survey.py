@@ -15,6 +15,7 @@ from whyodd.engine.shortlist import Shortlist
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import ColumnError
 from whyodd.findings import Findings, merge_patterns, summarise_patterns
+from whyodd.findings.conditions import Contrast
 from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.findings.tables import CELLS
 from whyodd.progress import track
@@ -38,6 +39,7 @@ class Survey:
     listed: Assessment  # of the oddest rows, oddest first
     findings: Findings  # of those, each with a reason, and in `rows` the rows that share its cause
     patterns: pl.DataFrame  # see `summarise_patterns`
+    conditions: dict[str, str]  # what a pattern's rows share, where they share anything
     grouped: int  # the flagged rows that `patterns` covers: all, unless there are very many
     shift: str | None
     episodes: Episodes | None  # of a log
@@ -121,7 +123,10 @@ def survey_table(
         )
         oddest = Shortlist.of(assessment, part, found, most)
         flagged = model.flagged(assessment) if episodes else None
-        return _Examined(assessment.scores, labels, found, oddest, flagged, assessment.quieted)
+        contrast = Contrast.of(assessment.cells, assessment.scores > model.threshold)
+        return _Examined(
+            assessment.scores, labels, found, oddest, flagged, contrast, assessment.quieted
+        )
 
     scores, labels, oddest, rows = [], list[pl.Series](), None, 0
     quieted = 0
@@ -133,6 +138,7 @@ def survey_table(
         quieted += part.quieted
         if episodes and part.flagged:
             episodes.add(part.flagged)
+        grouper.contrast = grouper.contrast + part.contrast if grouper.contrast else part.contrast
         if part.findings:
             grouper.add(part.findings.flagged_cells, rows)
             if out:
@@ -152,6 +158,7 @@ def survey_table(
         listed.assessment,
         replace(findings, table=findings.table.with_columns(listed.places["rows"])),
         grouper.patterns,
+        grouper.conditions,
         grouper.grouped,
         grouper.shift,
         episodes,
@@ -167,6 +174,7 @@ class _Examined(NamedTuple):
     findings: Findings | None
     oddest: Shortlist
     flagged: Flagged | None
+    contrast: Contrast
     quieted: int
 
     @property
@@ -197,6 +205,8 @@ class _Grouper:
         self.held = pl.DataFrame(schema=CELLS)
         self.patterns, self.grouped = pl.DataFrame(), 0  # these describe the first group
         self.shift: str | None = None
+        self.contrast: Contrast | None = None
+        self.conditions: dict[str, str] = {}
 
     @property
     def wants_more(self) -> bool:
@@ -214,3 +224,4 @@ class _Grouper:
         if not self.grouped:
             self.patterns, self.grouped = summarise_patterns(cells), cells["row"].n_unique()
             self.shift = self.model.shift(cells, rows_so_far)
+            self.conditions = self.contrast.describe(self.patterns, cells) if self.contrast else {}

@@ -4,15 +4,52 @@ That is often the pattern's cause, and it lies in a column that no reason names.
 """
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from whyodd.columns import Cells
 
 LEAST_ROWS = 3
+MOST_PATTERNS, SAMPLE_ROWS, HELD_CELLS = 20, 2000, 2_000_000
 MOST_SHARED = 0.1  # of the other rows may meet a condition too
 CHANCE = 1e-3  # that any condition is named for rows that were drawn at random
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Flagged rows, and a sample of the others to compare them with. Slices add up."""
+
+    flagged: Cells
+    others: Cells
+
+    @classmethod
+    def of(cls, cells: Cells, is_flagged: np.ndarray) -> Self:
+        others = np.flatnonzero(~is_flagged)
+        return cls(cells.take(np.flatnonzero(is_flagged)), cells.take(_thinned(others)))
+
+    def __add__(self, other: Self) -> "Contrast":
+        is_full = len(self.flagged) * len(self.flagged.columns) > HELD_CELLS
+        flagged = self.flagged if is_full else self.flagged.joined(other.flagged)
+        others = self.others.joined(other.others)
+        return Contrast(flagged, others.take(_thinned(np.arange(len(others)))))
+
+    def describe(self, patterns: pl.DataFrame, cells: pl.DataFrame) -> dict[str, str]:
+        """The condition of each of the largest `summarise_patterns(cells)` that has one."""
+        found = {}
+        for pattern, rows in patterns.head(MOST_PATTERNS).rows():
+            places = np.flatnonzero(np.isin(self.flagged.context.rows, rows))
+            named = {*pattern.split(", "), *cells.filter(pattern=pattern)["column"]}
+            if len(places) == len(rows):  # or else nothing can be said of them all
+                found[pattern] = shared_condition(self.flagged.take(places), self.others, named)
+        return {pattern: words for pattern, words in found.items() if words}
+
+
+def _thinned(rows: np.ndarray) -> np.ndarray:
+    """At random, since a stride would keep to any cycle that the rows have."""
+    return np.random.default_rng(0).choice(rows, min(len(rows), SAMPLE_ROWS), replace=False)
 
 
 class Condition(NamedTuple):

@@ -120,6 +120,7 @@ def _patterns(survey: Survey, rows: list[dict[str, Any]]) -> list[dict[str, Any]
                 "rows": len(members),
                 "listed": len(listed),
                 "example": example["reason"],
+                "condition": survey.conditions.get(name),
             }
         )
     return patterns
