@@ -102,6 +102,7 @@ def test_apply_marks_what_is_mended_and_never_a_row_that_is_not_flagged(shops):
         ("0;code;1003.0;1004.0;True", "01004"),
         ("2;day;25.03.2062;25.03.2026;ja", "2026-03-25"),
         ("2;day;3/25/2062;3/25/2026;TRUE", "2026-03-25"),
+        ("2;day;25 Mar 2062;25-Mar-26;TRUE", "2026-03-25"),
         ("0;paid;TRUE;FALSE;TRUE", "false"),
         ("2;name;'=Cy;Cy;true", "Cy"),
         ("1;name;;Rob;true", "Rob"),
@@ -133,6 +134,7 @@ def test_a_spreadsheets_rewriting_is_seen_through(mend, line, new):
         ("0,name,Ann,Anna,perhaps", "'perhaps' is no yes or no"),
         ("1,name,Bob,Bobby,true", "cells.csv, line 2 suggests 'Rob'"),
         ("2,day,2062-03-25,01/02/2026,true", "either number could be the month"),
+        ("2,day,,46106,true", "'46106' is no date"),
         ('0,weight,70100,"70,123",true', "could be 70.123 or 70123"),
         ("0,code,1003,1.2E+11,true", "cut '1.2E+11' short"),
     ],
@@ -164,6 +166,13 @@ def test_long_and_blank_values_are_recognised(mend):
     Path("t.csv").write_text(f"a,b\n{'x' * 70},1\n,2\n12345678901234567,3\n")
     lines = f"0,a,{'x' * 59}…,p,1\n1,a,blank,q,1\n2,a,1.23457E+16,r,1\n"
     assert [row[0] for row in mend(lines)] == list("apqr")
+
+
+def test_a_value_that_a_workbook_has_spoilt_is_refused(mend):
+    Path("t.csv").write_text("card,rate\n4000123456789017,12.5%\n4000123456789025,13%\n")
+    assert "cut" in mend("0,card,4000123456789010,4000123456789030,1\n", exit_code=2)
+    assert "percentages" in mend("0,rate,0.125,0.135,1\n", exit_code=2)
+    assert mend("0,card,4000123456789017,4000123456789030,1\n")[1][0] == "4000123456789030"
 
 
 def test_many_changes_across_batches_are_listed_in_a_few_lines(mend, monkeypatch):

@@ -198,6 +198,8 @@ def _reader(kind: pa.DataType) -> Callable[[str, pa.DataType], pa.Array]:
 
 def _number(text: str, kind: pa.DataType) -> pa.Array:
     number = Decimal(with_mark(text.strip(), "."))
+    if pa.types.is_integer(kind) and "e" in text.lower():  # its last digits may have been lost
+        raise ValueError
     if number == number.to_integral_value() and abs(number) < 1e80:  # 70.0 fits a whole number
         number = Decimal(int(number))
     cell = pa.array([str(number)]).cast(kind)

@@ -21,10 +21,11 @@ from whyodd.files.cell_lines import is_applied
 _PROBED_CELLS = 300
 _ROUNDED_DIGITS = 9  # a spreadsheet shows at least so many digits of a fraction that it rounds
 _EXACT_DIGITS = 15  # and it holds no more than these
-_SHORTENED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d\d")  # 1.23457E+11
+_SHORTENED = re.compile(r"-?\d(?:[.,]\d+)?[eE]\+\d\d")  # 1.23457E+11
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(?:[ T,]+\d\d?:\d\d.*)?")
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y")
 _DATE_FORMATS = [day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S")]
+_PLAIN = r"-?\d+(?:[.,]\d+)?"
 _TRUTHS = ("true", "false")
 
 
@@ -38,6 +39,11 @@ def is_same(value: str, cell: object) -> bool:
     if text.lower() in _TRUTHS:
         return is_applied(value) == is_applied(text)
     return _is_same_number(value, text) or _is_same_moment(value, text)
+
+
+def is_cut(text: str) -> bool:
+    """Whether a long number ends in zeros where a spreadsheet would have put them."""
+    return text.isdecimal() and set(text[_EXACT_DIGITS:]) == {"0"}
 
 
 def _tidy(text: str) -> str:
@@ -143,8 +149,10 @@ class _Style:
             return text
         if text.lower() in _TRUTHS:
             return next((cell for cell in self.cells if cell.lower() == text.lower()), text)
-        if _DATE.fullmatch(text) and self._date_formats:
+        if self._date_formats:
             return self._date(text)
+        if self._is_percent and re.fullmatch(_PLAIN, text):  # 0.125 is how a workbook holds 12.5%
+            raise WhyoddError(f"the column holds percentages. Write {text!r} as text, with its %.")
         if self._mark:
             return with_mark(text, self._mark)
         if not self._is_whole:
@@ -162,6 +170,10 @@ class _Style:
         return self._share(r"-?\d+") > 0.5
 
     @cached_property
+    def _is_percent(self) -> bool:
+        return self._share(rf"{_PLAIN}\s?%") > 0.5
+
+    @cached_property
     def _code_width(self) -> int:
         """The length of its codes, if they are filled up with zeros; else 0."""
         widths = {len(cell) for cell in self.cells if re.fullmatch(r"0\d+", cell)}
@@ -172,7 +184,7 @@ class _Style:
     def _mark(self) -> str | None:
         """The decimal mark of a column of plain numbers, which do not set off their thousands."""
         marks = [mark for mark in ".," if self._share(rf".*\d[{mark}]\d.*")]
-        if len(marks) != 1 or self._share(r"-?\d+(?:[.,]\d+)?") <= 0.5:
+        if len(marks) != 1 or self._share(_PLAIN) <= 0.5:
             return None
         return marks[0] if self._share(r"-?\d+[.,](?:\d\d?|\d{4,})|-?0[.,]\d+") else None
 
@@ -186,6 +198,8 @@ class _Style:
 
     def _date(self, text: str) -> str:
         formats = self._date_formats
+        if re.fullmatch(_PLAIN, text):  # such as a spreadsheet's count of days
+            raise WhyoddError(f"{text!r} is no date. Write it like {self.cells[0]}.")
         if any(_fits(text, form) for form in formats) or (moment := as_moment(text)) is None:
             return text
         written = {moment.strftime(form) for form in formats}

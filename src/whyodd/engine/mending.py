@@ -11,7 +11,7 @@ import polars as pl
 
 from whyodd.columns import as_frame, find_column
 from whyodd.columns.changes import Change, blamed_on
-from whyodd.columns.retyping import is_same
+from whyodd.columns.retyping import is_cut, is_same
 from whyodd.columns.spelling import cell_list, quote, spell
 from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table
@@ -94,6 +94,10 @@ def _checked(line: _Line, part: Slice, table: Table) -> Change:
         raise WhyoddError(
             f"{line.origin}: in row {line.row} of {table.name}, {column.name} is {quote(cell)!r} "
             f"and no longer {line.value!r}. Name the table that was scanned, or scan it again."
+        )
+    if is_cut(line.value) and is_cut(line.suggested) and line.value != quote(cell):
+        raise WhyoddError(
+            f"{line.origin}: a spreadsheet has cut {line.suggested!r} short. Type it as text."
         )
     new = None if line.suggested.strip().lower() == BLANK else line.suggested
     return Change(line.row, line.place, quote(cell), new, line.origin)
