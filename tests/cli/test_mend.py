@@ -207,6 +207,11 @@ def test_every_other_cell_of_a_csv_file_stays(mend, monkeypatch, cells, separato
     assert mend("21,n_2,old,new,true\n") == rows
 
 
+def test_quotes_after_a_space_are_copied_as_they_were_read(mend):
+    Path("t.csv").write_text('a, b, c\nx, "Lee, Ann", 1\ny, "Ng, Bo", 2\n')
+    assert [row[1] for row in mend("")] == [" b", "Lee, Ann", "Ng, Bo"]
+
+
 def test_titles_and_totals_are_left_out_and_no_header_is_added(mend, run):
     Path("t.csv").write_bytes("Café\n\na;b;c\nx;1,50;1\ny;2,50;2\nTotal;4;3\n".encode("cp1252"))
     assert mend("1,b,2.5,3.5,1\n") == [["a", "b", "c"], ["x", "1,50", "1"], ["y", "3,5", "2"]]

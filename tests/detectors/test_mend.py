@@ -15,6 +15,7 @@ def mend(table, suggested, column="a"):
     return Detector().mend(table, cells=cells)
 
 
+BINS = pd.interval_range(0, 2).tolist()
 DAYS = [dt.date(2026, 1, day) for day in (1, 2, 3, 25)]
 
 
@@ -50,7 +51,9 @@ def test_pandas_keeps_its_dtypes_and_index(cells, dtype, suggested):
     pd.testing.assert_frame_equal(table, frame([0, 1, 2]))
 
 
-@pytest.mark.parametrize(("levels", "new"), [(["b", "a"], "c"), ([2, 1], 3), ([2, 1], 2)])
+@pytest.mark.parametrize(
+    ("levels", "new"), [(["b", "a"], "c"), ([2, 1], 3), ([2, 1], 2), (BINS, BINS[0])]
+)
 def test_a_categorical_gains_a_level_only_if_it_lacks_it(levels, new):
     mended = mend(pd.DataFrame({"a": pd.Categorical(levels, levels, ordered=True)}), str(new)).a
     assert mended.tolist() == [levels[0], new] and mended.cat.ordered
@@ -75,6 +78,7 @@ def test_arrow_keeps_its_schema(convert):
     ("cells", "dtype", "suggested"),
     [
         ([1, 2, 7], pl.Int8, "7"),
+        ([1, 2, 2**70], pl.Int128, str(2**70)),
         (["a", "b", "c"], pl.Categorical, "c"),
         (["a", "b", "c"], pl.Enum(list("cba")), "c"),
         ([1, 2, Decimal("7.25")], pl.Decimal(5, 2), "7.25"),

@@ -16,6 +16,7 @@ from whyodd.columns.calendars import read_times
 from whyodd.columns.changes import Change, blamed_on
 from whyodd.columns.frames import as_frame
 from whyodd.columns.retyping import as_moment, as_seconds, with_mark
+from whyodd.columns.spelling import spell
 from whyodd.errors import WhyoddError
 from whyodd.files.cell_lines import is_applied
 
@@ -61,6 +62,8 @@ def _in_polars(cells: pl.Series, changes: list[Change]) -> pl.Series:
             )
         text = cells.cast(pl.String).clone().scatter(_rows(changes), new)
         return text if dtype == pl.Null else text.cast(dtype)
+    if dtype == pl.Int128:  # Arrow has no such type
+        return _in_polars(cells.cast(pl.Decimal(38, 0)), changes).cast(dtype)
     return pl.Series(cells.name, _in_arrow(cells.to_arrow(), changes))
 
 
@@ -96,7 +99,11 @@ def _in_pandas(cells: Any, changes: list[Change]) -> Any:
     cells = cells.copy()
     if cells.dtype == "category":
         known = cells.cat.categories
-        values = _like_objects(changes, known.tolist())
+        spelled = {spell(level): level for level in known}
+        values = [
+            spelled.get(change.new or "", value)
+            for change, value in zip(changes, _like_objects(changes, known.tolist()), strict=True)
+        ]
         unknown = [value for value in dict.fromkeys(values) if value not in known]
         cells = cells.cat.add_categories([value for value in unknown if value is not None])
         cells.iloc[_rows(changes)] = values

@@ -14,7 +14,7 @@ from whyodd.files.separators import SEPARATORS, find_separator, first_rows, usua
 from whyodd.files.source import Batch, join
 from whyodd.files.streams import File, next_lines
 from whyodd.files.totals import Totals
-from whyodd.files.verbatim import restored, split_record
+from whyodd.files.verbatim import as_typed, restored
 
 _PROBE_CHARACTERS = 2**20
 
@@ -62,7 +62,7 @@ class DelimitedReader:
             return [] if row is None else names
         with self.file.open_text(newline="") as stream:
             record = "".join(islice(stream, *self._row_ends[row : row + 2]))
-        return [*split_record(record, self.separator), *[""] * len(names)][: len(names)]
+        return [name or "" for name in as_typed(names, record, self.separator)]
 
     @cached_property
     def _totals(self) -> Totals:

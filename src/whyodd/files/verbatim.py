@@ -1,26 +1,35 @@
 """Puts back what reading a CSV file tidies away: spaces before a cell, and its own line ends."""
 
-import re
-from collections.abc import Iterator
-from itertools import islice
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, repeat
 from typing import IO
 
 import numpy as np
 import polars as pl
 
+from whyodd.files.records import long_cells
 from whyodd.files.source import Batch
 
 
-def split_record(record: str, separator: str) -> list[str]:
-    """The cells of one row, which may span lines, with nothing but their quotes removed.
+def as_typed(cells: Sequence[str | None], record: str, separator: str) -> list[str | None]:
+    """The `cells` that were read from `record`, with their spaces and line ends put back.
 
-    >>> split_record(' a;"b\\r\\n""c"" "; "d;e"\\r\\n', ";")
-    [' a', 'b\\r\\n"c" ', 'd;e']
+    >>> as_typed(["a", "b\\nc", "d"], ' a;"b\\r\\nc"; "d"\\r\\n', ";")
+    [' a', 'b\\r\\nc', 'd']
     """
-    gap = re.escape(separator)
-    cell = rf'(?: *"((?:[^"]|"")*+)")?([^{gap}]*){gap}'
-    record = record.removesuffix("\n").removesuffix("\r") + separator
-    return [quoted.replace('""', '"') + bare for quoted, bare in re.findall(cell, record)]
+    reader = csv.reader(io.StringIO(record, newline=""), delimiter=separator)
+    typed = chain(next(reader, []), repeat(""))
+    # After a space, a quote can be read in two ways. There the first reading stands.
+    return [
+        (raw or None) if _tidy(raw) == _tidy(cell or "") else cell
+        for cell, raw in zip(cells, typed, strict=False)
+    ]
+
+
+def _tidy(cell: str) -> str:
+    return cell.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def restored(batches: Iterator[Batch], stream: IO[str], separator: str) -> Iterator[Batch]:
@@ -38,12 +47,11 @@ def restored(batches: Iterator[Batch], stream: IO[str], separator: str) -> Itera
         # Splitting a row in Python is slow, so only those are split that may have lost something.
         is_padded = pl.Series(lines).str.contains(rf"(?:^|[{separator}]) ").to_numpy()
         rows = np.flatnonzero(is_padded[starts] | (heights > 1))
-        records = ("".join(lines[starts[row] : starts[row] + heights[row]]) for row in rows)
-        cells = [split_record(record, separator) for record in records]
-        columns = [
-            column.clone().scatter(
-                rows, pl.Series([row[place] or None for row in cells], dtype=pl.String)
-            )
-            for place, column in enumerate(batch.frame)
-        ]
+        with long_cells():
+            cells = [
+                as_typed(read, "".join(lines[starts[row] : starts[row] + heights[row]]), separator)
+                for row, read in zip(rows, batch.frame[rows].iter_rows(), strict=True)
+            ]
+        typed = pl.DataFrame(cells, batch.frame.schema, orient="row")
+        columns = [column.clone().scatter(rows, typed[column.name]) for column in batch.frame]
         yield Batch(pl.DataFrame(columns), batch.lines)
