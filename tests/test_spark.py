@@ -62,6 +62,13 @@ def test_a_cluster_gives_the_findings_of_a_local_run(distributed, table, keep_co
     assert local["flagged"][-1]
 
 
+def test_a_note_counts_the_quieted_findings(distributed, table, caplog):
+    from whyodd import spark
+
+    spark.explain(Detector().fit(table).review(table, {239: False}), distributed)
+    assert "Verdicts have quieted 1 finding." in caplog.messages
+
+
 def test_a_long_table_is_sampled_from_end_to_end(session):
     from whyodd import spark
 

@@ -40,6 +40,7 @@ _FINDINGS = {
     "columns": types.ArrayType(types.StringType()),
     "reason": types.StringType(),
 }
+_QUIETED = "_whyodd_quieted"  # a column that is counted, and then dropped
 
 
 def fit(detector: D, table: DataFrame) -> D:
@@ -74,7 +75,8 @@ def explain(
         if keep_columns or name == model.schema.id:
             at = 1 if name == model.schema.id else len(outputs)
             outputs.insert(at, (renamed[name], field.dataType, place))
-    schema = types.StructType([types.StructField(name, kind) for name, kind, _ in outputs])
+    fields = [types.StructField(name, kind) for name, kind, _ in outputs]
+    schema = types.StructType([*fields, types.StructField(_QUIETED, types.BooleanType())])
     arrow_schema = _arrow(schema)
 
     # Several passes go over the rows. The checkpoint makes sure that they see the same partitions.
@@ -85,6 +87,8 @@ def explain(
         found = model.findings(assessment, all_rows=all_rows)
         own = found.renumbered(assessment.cells.context.rows).table.select(*_FINDINGS).to_arrow()
         columns = [own[name] if at is None else batch[at] for name, _, at in outputs]
+        is_quieted = assessment.is_quieted
+        columns.append(pa.nulls(len(batch)) if is_quieted is None else pa.array(is_quieted))
         return pa.table(columns, arrow_schema.names).cast(arrow_schema)
 
     def examine(parts: Iterator[tuple[pa.RecordBatch, Slice]]) -> Batches:
@@ -103,9 +107,13 @@ def explain(
         return pa.concat_tables(tables)
 
     if model.sensors is None:
-        return rows.apply(examine, schema).localCheckpoint()
-    machines = _with_machines(model, rows, table.schema).groupBy("machine")
-    return machines.applyInArrow(examine_machine, schema).localCheckpoint().orderBy("row")
+        findings = rows.apply(examine, schema).localCheckpoint()
+    else:
+        machines = _with_machines(model, rows, table.schema).groupBy("machine")
+        findings = machines.applyInArrow(examine_machine, schema).localCheckpoint().orderBy("row")
+    if model.feedback:
+        model.note_quieted(findings.filter(_QUIETED).count())
+    return findings.drop(_QUIETED)
 
 
 def _with_machines(model: Model, rows: "_Distributed", given: types.StructType) -> DataFrame:

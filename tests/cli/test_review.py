@@ -74,7 +74,8 @@ def test_a_verdict_on_a_pattern_in_the_workbook_and_taking_it_back(run):
     assert "sheet Patterns, line 2" in refused
     assert "Fine as a whole pattern: 'units, price, total'." in run(REVIEW + "review.xlsx").stdout
     assert kinds_found() == [8, 0, 2]
-    said = run("score february.csv --model model --report report.html").stdout
+    said = run("score february.csv --model model --report report.html --out later.xlsx").stdout
+    assert "quieted 8 findings" in openpyxl.load_workbook("later.xlsx")["Summary"]["A2"].value
     assert "Verdicts have quieted 8 findings." in said
     assert "Verdicts have quieted 8 findings." in Path("report.html").read_text()
 

@@ -345,3 +345,5 @@ def test_fine_on_a_gap_or_a_silence_hides_no_far_longer_one(caplog):
     assert flagged(detector, later) & {300, 700, 1125, 1890} == {700, 1890}
     detector.episodes(later)
     assert "Verdicts have quieted" in caplog.messages[-1]
+    detector.monitor().explain(later)
+    assert caplog.messages[-1] == caplog.messages[-2]

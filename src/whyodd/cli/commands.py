@@ -127,7 +127,7 @@ def review(
     input: Input,
     model: Annotated[Path, option("M", "The model file to update.")],
     verdicts: Annotated[
-        list[Path], option("F", "Verdicts on rows of FILE, as CSV or Excel. Repeatable.")
+        list[Path], option("F", "Verdicts on rows or patterns, as CSV or Excel. Repeatable.")
     ],
     rename: Rename = None,
     without: Without = None,

@@ -26,6 +26,7 @@ from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
 from whyodd.files.locks import locked
 from whyodd.files.writing import is_workbook
+from whyodd.report import wording
 from whyodd.report.wording import counted
 from whyodd.saved import load_model, save_model
 from whyodd.settings import seed_of
@@ -226,7 +227,8 @@ def _judge(
                 cells_workbook.write()
         if output.workbook:
             with working("Writing the workbook"):
-                workbook.write(output.workbook, survey.table.names)
+                summary = wording.verdict(survey), wording.chance(survey)
+                workbook.write(output.workbook, survey.table.names, summary, survey.conditions)
         if output.report:
             from whyodd.report.page import write_survey
 

@@ -49,7 +49,9 @@ Jobs = Annotated[
 Report = Annotated[Path | None, option("F.html", "Write a report that works offline.")]
 Verdicts = Annotated[
     list[Path] | None,
-    option("F", "Verdicts on rows of FILE, as CSV or Excel; or a model that has some. Repeatable."),
+    option(
+        "F", "Verdicts on rows or patterns, as CSV or Excel; or a model that has some. Repeatable."
+    ),
 ]
 Rename = Annotated[Names, option("NEW=OLD", "A column was renamed since the fit. Repeatable.")]
 Without = Annotated[Names, option("COLUMN", "A column was dropped since the fit. Repeatable.")]

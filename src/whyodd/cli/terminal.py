@@ -99,13 +99,17 @@ def _columns(name: str, rows: int, model: Model) -> Section:
 
 def _patterns(survey: Survey) -> Section:
     lines = [
-        (counted(len(rows), "row"), _text(pattern, "cyan"))
+        (counted(len(rows), "row"), _pattern(pattern, survey.conditions.get(pattern)))
         for pattern, rows in survey.patterns.head(MOST_PATTERNS).iter_rows()
     ]
     if rest := len(survey.patterns) - len(lines):
         lines.append(("", _text(f"and {rest:,} more", "dim")))
     title = counted(len(survey.patterns), "pattern") + wording.patterns_scope(survey)
     return _section(title, lines, ["right", "left"])
+
+
+def _pattern(name: str, condition: str | None) -> Text:
+    return Text.assemble(_text(name, "cyan"), _text(f": {condition}" if condition else ""))
 
 
 def _oddest(survey: Survey, top: int) -> Section:

@@ -89,12 +89,13 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
     def review(
         self,
         X: Any,
-        verdicts: Mapping[int, bool],
+        verdicts: Mapping[Any, bool],
         *,
         rename: Rename = None,
         without: Without = None,
     ) -> Self:
-        """Learn from `verdicts`, which map a row's position in `X` to True (a problem) or False.
+        """Learn from `verdicts`, which map a row's position in `X`, or a pattern's name, to True
+        (a problem) or False.
 
         Findings like the fine ones go quiet, and rows like the problems rise. Verdicts add up over
         calls, and a second one on a row replaces the first. `fit` forgets them.

@@ -34,6 +34,7 @@ class Monitor:
         others = [check for check in model.checks if not isinstance(check, Repeats)]
         totals = Gathered.of(model.schema, others, part).by_check
         assessment = model.judge(cells, Context(part.rows, self._earlier(part), history, totals))
+        model.note_quieted(assessment.quieted)
         findings = model.findings(assessment, all_rows=all_rows, keep_columns=keep_columns)
         return like(rows, findings.renumbered(part.rows).table, same_rows=True)
 

@@ -9,7 +9,7 @@ import xlsxwriter
 from whyodd.errors import FileError
 from whyodd.files import atomic_path
 from whyodd.files.cell_lines import SHEET
-from whyodd.report.workbook import _add_sheet
+from whyodd.report.workbook import add_sheet
 
 MOST_LINES = 2**20 - 1  # all that a sheet holds below its header
 
@@ -28,7 +28,7 @@ class CellsWorkbook:
     def write(self) -> None:
         cells = pl.concat(self.parts)
         with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-            _add_sheet(book, SHEET, cells)
+            add_sheet(book, SHEET, cells)
             sheet, place = book.get_worksheet_by_name(SHEET), cells.columns.index("apply")
             choices = {"validate": "list", "source": ["TRUE", "FALSE"], "show_error": False}
             sheet.data_validation(1, place, max(len(cells), 1), place, choices)

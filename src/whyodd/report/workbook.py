@@ -4,7 +4,7 @@ import datetime as dt
 import io
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,9 @@ class Workbook:
     def add_cells(self, cells: pl.DataFrame) -> None:
         self.cells.append(cells.filter(pl.col("row").is_in(self.rows["row"].implode())))
 
-    def write(self, path: Path, names: list[str], summary: Sequence[str] = ()) -> None:
+    def write(
+        self, path: Path, names: list[str], summary: Sequence[str], conditions: Mapping[str, str]
+    ) -> None:
         """`names` are the table's columns, as the model knows them. `summary` gets a sheet."""
         if self.flagged > MOST_ROWS:
             log.warning(f"{path} has the {MOST_ROWS:,} oddest rows. A .csv file would have all.")
@@ -68,9 +70,13 @@ class Workbook:
         cells = pl.concat(self.cells).join(places, "row", maintain_order="right_left")
         with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
             self._findings(book, own.columns, codes, cells)
-            _add_sheet(book, PATTERNS_SHEET, _patterns(self.schema, own, cells))
+            patterns = _patterns(self.schema, own, cells)
+            if conditions:
+                shared = pl.col("pattern").replace_strict(conditions, default=None)
+                patterns = patterns.with_columns(condition=shared)
+            add_sheet(book, PATTERNS_SHEET, patterns)
             if summary:
-                _add_sheet(book, "Summary", pl.DataFrame({"summary": summary}))
+                add_sheet(book, "Summary", pl.DataFrame({"summary": summary}))
         with atomic_path(path) as temporary:
             temporary.write_bytes(file.getvalue())
 
@@ -94,7 +100,7 @@ class Workbook:
         first += ["suggested", VERDICT]
         rows = rows[[*first, *(name for name in rows.columns if name not in first)]]
         odd = {(place, titles[name]) for place, name in cells.select("place", "column").rows()}
-        _add_sheet(book, SHEET, rows, odd)
+        add_sheet(book, SHEET, rows, odd)
 
 
 def _titles(names: list[str]) -> dict[str, str]:
@@ -144,7 +150,7 @@ def _patterns(schema: Schema, own: pl.DataFrame, cells: pl.DataFrame) -> pl.Data
     return patterns.sort("rows", "pattern", descending=[True, False])
 
 
-def _add_sheet(
+def add_sheet(
     book: xlsxwriter.Workbook, name: str, frame: pl.DataFrame, odd: Collection[tuple[int, str]] = ()
 ) -> None:
     """`odd` holds the row and the column of each cell to mark."""
