@@ -140,3 +140,16 @@ def test_the_codes_of_a_survey_are_no_readings(scan, rng):
     children = np.r_[[98] * 20, [99] * 2, rng.poisson(2, 1000)]
     assert len(scan({"children": children})) <= 2
     assert scan.detector.schema_.used[0].codes == (98, 99)
+
+
+@pytest.mark.parametrize("newcomers", [4, 40])
+def test_a_person_with_few_rows_is_not_extreme(scan, rng, newcomers):
+    person = np.r_[np.arange(200).repeat(12), 200 + np.arange(newcomers).repeat(2)]
+    table = {
+        "name": [f"Person {chr(65 + n % 26)}{n}" for n in person],
+        "email": [f"p{n:03}@example.com" for n in person],
+        "desk": [f"D-{700 - n}" for n in person],
+        "locker": [f"L{n + 100}" for n in person],
+        "paid": rng.normal(3000, 200, len(person)).round(2),
+    }
+    assert len(scan(table)) <= 3

@@ -11,6 +11,7 @@ from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_cha
 from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column
+from whyodd.columns.categories import FEW_LEVELS
 from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import Grouping, Sample, sort_out
@@ -24,6 +25,9 @@ MOST_NOTES = 5
 @dataclass(frozen=True, eq=False)
 class Margins(Check):
     curves: Curves
+    # Categories with many levels. A person with few rows has a rare name, address and account,
+    # which is one fact. So only the rarest of these adds to a row's rarity.
+    many_levels: tuple[int, ...] = ()
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -40,13 +44,19 @@ class Margins(Check):
             if column.is_category:
                 curves.by_level[place] = True
                 curves.nats[place] = _level_nats(np.array(column.counts), curves.nats.shape[1])
+            if column.is_private:  # anyone may be new, or have few rows
+                curves.nats[place] = curves.nats[place].clip(max=-np.log(SELDOM))
         if not training.trusted:
             training.notes.extend(_far_groups(training.columns, groupings, len(training.cells)))
-        return cls(curves)
+        sizes = enumerate(len(column.levels) for column in training.columns)
+        return cls(curves, tuple(place for place, size in sizes if size > FEW_LEVELS))
 
     def assess(self, cells: Cells) -> Evidence:
         nats = self.curves(cells.values)
-        total = reduce(np.add, nats.clip(0, RARE))  # in one order, however many rows
+        terms = nats.clip(0, RARE)
+        if places := list(self.many_levels):
+            terms[places[0]], terms[places[1:]] = terms[places].max(0), 0
+        total = reduce(np.add, terms)  # in one order, however many rows
         extreme = Signal("extreme", nats.max(0), 0.5, tests=len(nats))
         signals = extreme, Signal("rarity", total, 0.05)
         return Evidence(beyond_chance(nats, len(nats)), signals, rarity=total)

@@ -110,9 +110,9 @@ class _Sorter:
         start, end = np.searchsorted(places, far[0]), np.searchsorted(places, far[-1], "right")
         others = np.delete(places, slice(start, end))
         if far[0] > places[len(places) // 2]:
-            way = places[start - 1 : start + len(far) // 2 + 1]
+            way = places[start - 1 : start + (len(far) + 1) // 2]
         else:
-            way = places[end - 1 - len(far) // 2 : end + 1]
+            way = places[end - (len(far) + 1) // 2 : end + 1]
         width = max(_width(others), self.sample.least_width, 1e-30)
         return float(np.ptp(way) / width), float(np.diff(way).max(initial=0) / width)
 

@@ -20,7 +20,7 @@ from whyodd.scoring.combiner import Blend, Combiner
 PARTS: dict[str, tuple[type, str]] = {
     "rules": (Rules, "garbled blank new exception last negative floor"),
     "formulas": (Formulas, "formulas curves"),
-    "margins": (Margins, "curves"),
+    "margins": (Margins, "curves many_levels"),
     "column_autoencoder": (ColumnAutoencoder, "wiring networks seen"),
     "row_autoencoder": (RowAutoencoder, "crowd typical"),
     "durations": (Durations, "spans curves"),
