@@ -23,6 +23,7 @@ RARITY_WEIGHT = 3.0  # of a logarithm of rarity, beside one of the distance
 CONFLICT_WEIGHTS = 0.02, 3  # of a nat: where conflicts are mild, and where they stand out
 STANDOUT = 8.2  # nats at which the weight is halfway between them
 MILD = 0.013  # a belief in conflicts below which they hardly count
+FIRM = 0.1  # and one from which they get `SURPRISE_SHARE`
 CONVINCING = 2.8  # the score from which a signal says more about a row than its rank does
 LIFT = 2.6  # the score that a signal can give in full to a row of the lowest rank
 
@@ -66,7 +67,7 @@ class Combiner:
         calibrations = {"rank": rank.at_share(RANK_SHARE)}
         shares = {signal.name: signal.share for signal in _signals(evidence) if signal.share < 1}
         leftover = 1.0
-        if belief >= MILD and "surprise" in shares:
+        if belief >= FIRM and "surprise" in shares:
             # False alarms are best spent where the outliers are. Their total stays the same.
             total = sum(shares.values())
             leftover = (total - SURPRISE_SHARE) / (total - shares["surprise"])
