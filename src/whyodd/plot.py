@@ -20,7 +20,7 @@ from whyodd.errors import WhyoddError
 from whyodd.report import log_wording, score_charts
 from whyodd.report.error_charts import Errors
 from whyodd.report.style import TEMPLATE, Chart, plain
-from whyodd.report.subspace_charts import Crowd
+from whyodd.report.subspace_charts import Backdrop
 from whyodd.report.summary import subspaces_of
 from whyodd.report.timeline import MOST_EPISODES, Timeline
 from whyodd.scoring.ranking import Ranking
@@ -101,12 +101,12 @@ def subspace(
     matched = model.match(Table(table))
     chosen = model.assess_rows(matched, np.array(numbers := _chosen(len(matched), rows)))
     sample, flags = matched.sample(seed=0), detector.predict(table) == -1
-    crowd = Crowd(model.schema, sample.frame, flags[sample.rows], chosen.cells.text)
+    backdrop = Backdrop(model.schema, sample.frame, flags[sample.rows], chosen.cells.text)
     names = [columns] if isinstance(columns, str) else list(columns)
     if not names:
         findings = model.findings(chosen.take(np.arange(1)), all_rows=True)
-        names = list(filter(crowd.can_draw, next(iter(subspaces_of(findings)[0]), [])))
-    caption, (main, *projections) = crowd.view(names, list(range(len(numbers))))
+        names = list(filter(backdrop.can_draw, next(iter(subspaces_of(findings)[0]), [])))
+    caption, (main, *projections) = backdrop.charts(names, list(range(len(numbers))))
     figure = go.Figure(main)
     if projections:
         specs: list[list[Any]] = [[{"type": "scene", "rowspan": 3}, {}], [None, {}], [None, {}]]

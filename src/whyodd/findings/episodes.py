@@ -11,9 +11,9 @@ from whyodd.checks.sensors import Sensors
 from whyodd.columns import Column
 from whyodd.columns.history import History
 from whyodd.context.usual import Usual
+from whyodd.findings.intervals import Stretch, split_run
 from whyodd.findings.reasons import NONE
 from whyodd.findings.stories import story
-from whyodd.findings.strands import Stretch, split_run
 from whyodd.findings.tables import NAMES, Findings
 from whyodd.scoring.assessment import Assessment
 from whyodd.series.alarm import alarm_nats
@@ -148,8 +148,10 @@ class Episodes:
 
     def _causes(self, own: Flagged, stretch: Stretch) -> tuple[list[str], str]:
         """The columns at fault, the first to go wrong first, and a sentence on the first few."""
-        sensors = {self._column(strand.sensor).name: strand.sensor for strand in stretch.strands}
-        onsets = [(s.first - stretch.first, self._column(s.sensor).name) for s in stretch.strands]
+        sensors = {
+            self._column(interval.sensor).name: interval.sensor for interval in stretch.intervals
+        }
+        onsets = [(s.first - stretch.first, self._column(s.sensor).name) for s in stretch.intervals]
         # A column's reason is that of its highest row, or of the last row of a silence.
         reasons: dict[str, str] = {}
         silent = np.nan_to_num(own.history.steady * np.isnan(own.history.values))

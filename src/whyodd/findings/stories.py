@@ -19,13 +19,10 @@ def story(check: Sensors, usual: Usual, sensor: int, history: History) -> str:
         longest = int(np.argmax(np.where(frozen, history.steady[sensor], 0)))
         return _of_row(check, usual, sensor, history, longest)
 
-    peak = int(history.blame[sensor].argmax())
-    # Flags outlast a fault, until it has left the windows.
     blame = history.blame[sensor]
-    end = int(np.cumsum(blame.clip(max=np.median(blame)) - 0.6 * np.median(blame)).argmax()) + 1
-    rows = np.flatnonzero(
-        np.isfinite(history.residuals[sensor] + history.changes[sensor] + history.times)[:end]
-    )
+    peak = int(blame.argmax())
+    is_known = np.isfinite(history.residuals[sensor] + history.changes[sensor] + history.times)
+    rows = np.flatnonzero(is_known)
     if len(rows) < LASTING or blame[peak] > blame.sum() / LASTING:  # a few rows are all of it
         return _of_row(check, usual, sensor, history, peak)
 

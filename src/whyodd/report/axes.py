@@ -52,10 +52,10 @@ class Axis:
             breaks = [gap for far, gap in ends if (places == far).any()]
         else:
             places, ticks = _on_levels(column, both, marked, typed)
-        for name, own in ("blank", np.isnan(both)), (f"not a {column.kind}", both == UNREADABLE):
-            if own[len(crowd) :].any():
+        for name, mask in ("blank", np.isnan(both)), (f"not a {column.kind}", both == UNREADABLE):
+            if mask[len(crowd) :].any():
                 last = np.floor(np.nanmax(places, initial=-2) + 0.5) + (5 if ordered else 1)
-                places[own], ticks[last] = last, name
+                places[mask], ticks[last] = last, name
         bins = np.floor(places + 0.5)
         first = np.nanmin(bins)
         return cls(

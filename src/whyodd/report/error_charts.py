@@ -36,10 +36,10 @@ class Errors:
         sizes = np.abs(self.values[row, shown])
         faulty, involved = np.zeros((2, len(shown)), bool)
         for column in named:
-            own = np.array([_is_entry_of(column, self.names[place]) for place in shown], bool)
-            involved |= own
+            is_entry = np.array([_is_entry_of(column, self.names[place]) for place in shown], bool)
+            involved |= is_entry
             if column in at_fault:
-                faulty |= own & (sizes >= sizes[own].max(initial=0) / 2)
+                faulty |= is_entry & (sizes >= sizes[is_entry].max(initial=0) / 2)
         # An odd value misleads the columns that rest on it, so their bars can be as tall.
         involved |= sizes > sizes[faulty].min(initial=np.inf)
         bars = {

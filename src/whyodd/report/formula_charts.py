@@ -12,30 +12,35 @@ from whyodd.columns.numerals import NumberStyle
 from whyodd.engine.model import Model
 from whyodd.report.axes import LEFT_OUT, Axis
 from whyodd.report.style import MUTED
-from whyodd.report.subspace_charts import Crowd, View, plane, strip
+from whyodd.report.subspace_charts import Backdrop, ChartGroup, plane, strip
 from whyodd.report.wording import counted
 
 PERCENT = NumberColumn(name="", style=NumberStyle(suffix="%"), decimals=1, step=0.1)
 
 
-def formula_view(model: Model, crowd: Crowd, names: Collection[str], row: int) -> View | None:
+def formula_charts(
+    model: Model, backdrop: Backdrop, names: Collection[str], row: int
+) -> ChartGroup | None:
     """For a marked `row` that breaks a formula in these columns, whose first is the culprit."""
     columns, culprit = model.schema.used, next(iter(names))
     for check in (check for check in model.checks if isinstance(check, Formulas)):
         for formula in check.formulas:
-            own = [columns[place].name for place in (formula.columns[0], *formula.inputs)]
+            terms = [columns[place].name for place in (formula.columns[0], *formula.inputs)]
             # A loose formula of two columns shows best in those columns themselves.
-            is_hidden = len(own) > 2 or formula.is_exact
-            if is_hidden and own[0] == culprit and set(own) == set(names):
-                return _view(formula, columns, crowd, row)
+            is_hidden = len(terms) > 2 or formula.is_exact
+            if is_hidden and terms[0] == culprit and set(terms) == set(names):
+                return _charts(formula, columns, backdrop, row)
     return None
 
 
-def _view(formula: Formula, columns: Sequence[Column], crowd: Crowd, row: int) -> View | None:
+def _charts(
+    formula: Formula, columns: Sequence[Column], backdrop: Backdrop, row: int
+) -> ChartGroup | None:
     places, result = (formula.columns[0], *formula.inputs), columns[formula.columns[0]]
     # The crowd's readings of each column, and then the row's.
     terms = [
-        np.append(all_, own[row]) for all_, own in (crowd.readings(columns[p]) for p in places)
+        np.append(crowd, marked[row])
+        for crowd, marked in (backdrop.readings(columns[p]) for p in places)
     ]
     values = np.empty((max(places) + 1, len(terms[0])))  # the other lines are never read
     for place, readings in zip(places, terms, strict=True):
@@ -64,7 +69,7 @@ def _view(formula: Formula, columns: Sequence[Column], crowd: Crowd, row: int) -
             zip([result.name, f"expected {result.name}"], np.split(both.crowd, 2), strict=True)
         )
     )
-    shown, hints = x.crowd != LEFT_OUT, crowd.hints([columns[own].name for own in places], [row])
+    shown, hints = x.crowd != LEFT_OUT, backdrop.hints([columns[p].name for p in places], [row])
     charts = [plane(x, y, shown, hints)]
     line = {"color": MUTED, "dash": "dot", "width": 1}
     diagonal = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": line}
@@ -72,4 +77,4 @@ def _view(formula: Formula, columns: Sequence[Column], crowd: Crowd, row: int) -
     if isinstance(measure, NumberColumn):
         step = measure.step * measure.unit or 1e-6 * measure.unit
         charts.append(strip(axis(measure, np.rint(miss / step) * step), shown, hints))
-    return View(f"Actual against expected, among {counted(int(shown.sum()), 'row')}", charts)
+    return ChartGroup(f"Actual against expected, among {counted(int(shown.sum()), 'row')}", charts)

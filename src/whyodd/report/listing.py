@@ -42,8 +42,8 @@ class Listing:
         columns = [column for column in schema.columns if column.name in text]
         ids = [column for column in columns if column.name == schema.id]
         dates = [column for column in columns if column.kind is Kind.DATE]
-        parties = [own for own in columns if isinstance(own, CategoryColumn) and own.size > 2]
-        return [*ids, *dates[:1], *sorted(parties, key=lambda own: -own.size)[:1]]
+        parties = [c for c in columns if isinstance(c, CategoryColumn) and c.size > 2]
+        return [*ids, *dates[:1], *sorted(parties, key=lambda party: -party.size)[:1]]
 
     def details(self) -> list[list[Detail]]:
         """For each row, its cells in the `context`."""

@@ -85,7 +85,9 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
     for cut, group in alike.items():
         short |= dict.fromkeys(group, cut)
         if len(group) > 1 and head:
-            shared = next(n for n, own in enumerate(zip_longest(*group)) if len(set(own)) > 1)
+            shared = next(
+                n for n, letters in enumerate(zip_longest(*group)) if len(set(letters)) > 1
+            )
             tails = shortened([name[shared:] for name in group], width - head - 1)
             short |= {name: f"{cut[:head]}…{tail}" for name, tail in zip(group, tails, strict=True)}
     return [short[name] for name in names]

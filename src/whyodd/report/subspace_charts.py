@@ -36,12 +36,12 @@ CUBES = 12  # along each side of a 3D chart
 _MIDDLE = {"x": "center", "y": "middle"}
 
 
-class View(NamedTuple):
+class ChartGroup(NamedTuple):
     caption: str
     charts: list[Chart]  # of three columns: 3D, then its three projections
 
 
-class Crowd:
+class Backdrop:
     """A sample of a table, and some marked rows to place among it."""
 
     def __init__(
@@ -54,7 +54,7 @@ class Crowd:
         self._columns = {column.name: column for column in schema.used}
         self._readings: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
-    def view(self, names: Sequence[str], rows: list[int]) -> View:
+    def charts(self, names: Sequence[str], rows: list[int]) -> ChartGroup:
         """The marked `rows` in these columns. Columns past the third only narrow the crowd."""
         if not names:
             raise ColumnError("There is no column to draw. Name one or more with columns=.")
@@ -74,9 +74,11 @@ class Crowd:
 
         hints = self.hints(names, rows)
         if len(drawn) == 1:
-            return View(caption, [strip(drawn[0], shown, hints)])
+            return ChartGroup(caption, [strip(drawn[0], shown, hints)])
         planes = [plane(x, y, shown, hints) for y, x in combinations(drawn, 2)]
-        return View(caption, planes if len(drawn) == 2 else [_cloud(drawn, shown, hints), *planes])
+        return ChartGroup(
+            caption, planes if len(drawn) == 2 else [_cloud(drawn, shown, hints), *planes]
+        )
 
     def can_draw(self, name: str) -> bool:
         """An id or free text has no axis."""

@@ -12,10 +12,10 @@ from whyodd.engine.tables import Slice
 from whyodd.findings import Findings
 from whyodd.report import score_charts, wording
 from whyodd.report.error_charts import Errors
-from whyodd.report.formula_charts import formula_view
+from whyodd.report.formula_charts import formula_charts
 from whyodd.report.listing import MOST_PATTERNS, Listing
 from whyodd.report.pool import Pool
-from whyodd.report.subspace_charts import Crowd
+from whyodd.report.subspace_charts import Backdrop
 from whyodd.report.timeline import summarise_log
 
 MOST_SUBSPACES, MOST_COLUMNS = 3, 2000
@@ -132,7 +132,9 @@ def _details(survey: Survey, sample: Slice, pool: Pool) -> list[Any]:
     if not len(listed.scores):
         return []
     errors = Errors.of(survey.model, listed)
-    crowd = Crowd(survey.model.schema, sample.frame, survey.flags[sample.rows], listed.cells.text)
+    backdrop = Backdrop(
+        survey.model.schema, sample.frame, survey.flags[sample.rows], listed.cells.text
+    )
     subspaces, details = subspaces_of(survey.findings), []
     found = survey.findings.table.head(REPORT_ROWS).select("row", "columns")
     for place, (row, columns) in enumerate(found.iter_rows()):
@@ -141,8 +143,12 @@ def _details(survey: Survey, sample: Slice, pool: Pool) -> list[Any]:
         faults, views = survey.findings.cells.filter(row=row), []
         repeated = faults.filter(kind="repeat")["column"]  # its values are ordinary in any chart
         for names in subspaces[row][:MOST_SUBSPACES]:
-            if names := [name for name in names if crowd.can_draw(name) and name not in repeated]:
-                view = formula_view(survey.model, crowd, names, place) or crowd.view(names, [place])
+            if names := [
+                name for name in names if backdrop.can_draw(name) and name not in repeated
+            ]:
+                view = formula_charts(survey.model, backdrop, names, place) or backdrop.charts(
+                    names, [place]
+                )
                 views.append({"title": ", ".join(names), **view._asdict()})
         at_fault = faults["column"].to_list()
         details.append(

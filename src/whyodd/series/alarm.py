@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from whyodd.series.gauges import Departure
-from whyodd.series.trail import Trail
+from whyodd.series.rolling import RollingSum
 
 BLOCK = 64  # rows
 PEAKS = 0.75  # the quantile of the blocks' peaks that is taken. The rest may hold faults
@@ -42,21 +42,21 @@ class Alarm(NamedTuple):
     @classmethod
     def fit(cls, departure: Departure) -> Self:
         typical = max(float(np.median(departure.quick)), 0.05)
-        unrest = _unrest(departure.quick / typical, Trail(RECENT))
+        unrest = _unrest(departure.quick / typical, RollingSum(RECENT))
         broad = Scale.fit(departure.quick / unrest, BROAD, least=0.1)
         return cls(typical, broad, Scale.fit(departure.narrow / unrest, NARROW, least=1))
 
 
-class Latch:
+class Hysteresis:
     """One machine's alarm. Short windows raise it, and long ones hold it up."""
 
     def __init__(self, alarm: Alarm) -> None:
-        self._alarm, self._trail = alarm, Trail(RECENT)
+        self._alarm, self._rolling = alarm, RollingSum(RECENT)
         self._level, self._holds = 0.0, np.zeros(DWELL - 1)
 
     def __call__(self, departure: Departure) -> np.ndarray:
         alarm = self._alarm
-        unrest = _unrest(departure.quick / alarm.typical, self._trail)
+        unrest = _unrest(departure.quick / alarm.typical, self._rolling)
         narrow = decisive(alarm.narrow(departure.narrow / unrest))
         raises = np.maximum(alarm.broad(departure.quick / unrest), narrow)
         holds = np.append(self._holds, np.maximum(alarm.broad(departure.broad / unrest), narrow))
@@ -89,7 +89,7 @@ def _held(level: float, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
     return np.clip(level, *bounds)
 
 
-def _unrest(departures: np.ndarray, trail: Trail) -> np.ndarray:
+def _unrest(departures: np.ndarray, rolling: RollingSum) -> np.ndarray:
     """A machine that has been unsettled for long must do somewhat more to raise an alarm."""
-    recent = trail.extend(np.log(departures + 1e-3)).mean(RECENT)
+    recent = rolling.extend(np.log(departures + 1e-3)).mean(RECENT)
     return np.exp(recent / 2 - 0.1).clip(1, MOST_UNREST)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from whyodd.columns.history import History
-from whyodd.series.alarm import Latch
+from whyodd.series.alarm import Hysteresis
 from whyodd.series.blocks import zeroed
 from whyodd.series.gauges import QUICK, Departure, Windows
 from whyodd.series.readings import Readings, Steps
-from whyodd.series.trail import Sums, Trail
+from whyodd.series.rolling import RollingSum, Sums
 from whyodd.series.views import LAGS, View
 from whyodd.series.watch import Watch
 from whyodd.threads import in_parallel, one_blas_thread
@@ -39,8 +39,8 @@ class Fleet:
             for history, departure in in_parallel(
                 _judged, self._pieces(readings, runs), self._jobs
             ):
-                latch = self._machines[int(history.machines[0])].latch
-                parts.append(history._replace(alarms=latch(departure)))
+                hysteresis = self._machines[int(history.machines[0])].hysteresis
+                parts.append(history._replace(alarms=hysteresis(departure)))
         history = History.join(parts)
         return history if len(runs) == 1 else history.take(np.argsort(np.concatenate(runs)))
 
@@ -109,9 +109,12 @@ class _Machine:
         self.rows, self.last_moved = 0, np.full((len(watch.habits.wanders), 1), np.nan)
         self.was_blank = np.zeros_like(self.last_moved, bool)
         self.last: Readings | None = None
-        self.past, self.lasting = Trail(max(LAGS) + 1), Trail(MEMORY)
-        self.windows, self.latch = Trail(max(watch.gauges.lengths)), Latch(watch.alarm)
-        self.seen = Trail(1)
+        self.past, self.lasting = RollingSum(max(LAGS) + 1), RollingSum(MEMORY)
+        self.windows, self.hysteresis = (
+            RollingSum(max(watch.gauges.lengths)),
+            Hysteresis(watch.alarm),
+        )
+        self.seen = RollingSum(1)
 
     def extend(self, readings: Readings) -> _Piece:
         watch, habits = self.watch, self.watch.habits

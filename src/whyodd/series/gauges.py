@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whyodd.series.blocks import zeroed
+from whyodd.series.rolling import RollingSum, Sums
 from whyodd.series.spread import Spread, filled
-from whyodd.series.trail import Sums, Trail
 from whyodd.series.views import View
 from whyodd.series.window_autoencoder import WindowAutoencoder
 
@@ -39,8 +39,8 @@ class Windows(NamedTuple):
     sums: Sums
 
     @classmethod
-    def of(cls, views: np.ndarray, trail: Trail) -> Self:
-        return cls(views, trail.extend(views.clip(-CLIP, CLIP)))
+    def of(cls, views: np.ndarray, rolling: RollingSum) -> Self:
+        return cls(views, rolling.extend(views.clip(-CLIP, CLIP)))
 
     @property
     def levels(self) -> Sums:
@@ -67,7 +67,7 @@ class Gauges(NamedTuple):
             views = np.stack(
                 [filled(own, Spread.fit(zeroed(own), 1)[0].whitening) for own in views]
             )
-        windows = Windows.of(views, Trail(max(lengths)))
+        windows = Windows.of(views, RollingSum(max(lengths)))
         means, levels = windows.means(lengths), windows.levels
         fits = [
             [Spread.fit(own, n) for own in part] for part, n in zip(means, lengths, strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 from whyodd.series.baseline import Habits
 from whyodd.series.blocks import mean_of_known, ridge, zeroed
 from whyodd.series.readings import Steps
-from whyodd.series.trail import Trail
+from whyodd.series.rolling import RollingSum
 
 LAGS = 1, 4, 16  # a forecast reads every sensor's means over so many rows
 HEEDED = 10.0  # usual spreads. A wilder reading would skew the forecasts of all other sensors
@@ -36,13 +36,17 @@ class Views(NamedTuple):
         moves = np.abs(habits.strides(steps))
         units = np.stack([spread, spread, mean_of_known(moves)]).clip(1e-9)
         levels = residuals / units[View.LEVEL]
-        weights, forecasts = ridge(_past(levels, Trail(max(LAGS) + 1)), zeroed(levels), PENALTY)
+        weights, forecasts = ridge(
+            _past(levels, RollingSum(max(LAGS) + 1)), zeroed(levels), PENALTY
+        )
         views = cls(units, weights.astype(np.float32))
         return views, views._stacked(levels, forecasts, moves)
 
-    def __call__(self, residuals: np.ndarray, strides: np.ndarray, trail: Trail) -> np.ndarray:
+    def __call__(
+        self, residuals: np.ndarray, strides: np.ndarray, rolling: RollingSum
+    ) -> np.ndarray:
         levels = (residuals / self.units[View.LEVEL]).clip(-LIMIT, LIMIT).astype(np.float32)
-        return self._stacked(levels, self.forecast @ _past(levels, trail), np.abs(strides))
+        return self._stacked(levels, self.forecast @ _past(levels, rolling), np.abs(strides))
 
     def _stacked(self, levels: np.ndarray, forecasts: np.ndarray, moves: np.ndarray) -> np.ndarray:
         # No forecast is fair to a sensor whose last reading is unknown.
@@ -51,6 +55,6 @@ class Views(NamedTuple):
         return np.stack([levels, misses, roughness], dtype=np.float32)
 
 
-def _past(levels: np.ndarray, trail: Trail) -> np.ndarray:
-    sums = trail.extend(zeroed(levels).clip(-HEEDED, HEEDED))
+def _past(levels: np.ndarray, rolling: RollingSum) -> np.ndarray:
+    sums = rolling.extend(zeroed(levels).clip(-HEEDED, HEEDED))
     return np.vstack([sums.mean(lag, ago=1) for lag in LAGS])

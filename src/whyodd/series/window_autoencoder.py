@@ -10,7 +10,7 @@ import numpy as np
 
 from whyodd.networks.prototypes import Prototypes, Shape
 from whyodd.series.blocks import blocks
-from whyodd.series.trail import Sums
+from whyodd.series.rolling import Sums
 
 PARTS = 4
 OF_A_BLOCK = Shape(members=1, prototypes=52, averaged=5)

@@ -22,7 +22,7 @@ function unpack(value) {
 function themed(value, key = "") {
   if (Array.isArray(value)) return value.map((item) => themed(item, key));
   if (value !== null && typeof value === "object") {
-    return Object.fromEntries(Object.entries(value).map(([own, item]) => [own, themed(item, own)]));
+    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, themed(item, name)]));
   }
   const isDark = darkTheme.matches && !isPrinting && key.includes("color");
   return (isDark && darkColours.get(value)) || value;

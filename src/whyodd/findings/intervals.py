@@ -1,4 +1,4 @@
-"""Parts a run of flagged rows into faults. A **strand** is one sensor's stretch of being wrong."""
+"""Parts a run of flagged rows into faults. In an **interval**, one sensor is wrong."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,13 @@ import numpy as np
 from whyodd.columns.history import History
 from whyodd.series.views import View
 
-WRONG, SURE = 8.0, 12.0  # nats at which a strand goes on, and that it must reach
-PAUSE = 64  # rows in which a strand may seem well
-SETTLED = 128  # rows without a new strand, after which a fault is steady
-WILD = 50.0  # in a column's spreads
+WRONG, SURE = 8.0, 12.0  # nats at which an interval goes on, and that it must reach
+PAUSE = 64  # rows in which an interval may seem well
+SETTLED = 128  # rows without a new interval, after which a fault is steady
 FEW = 3  # sensors. A fault that has reached more will reach others
 
 
-class Strand(NamedTuple):
+class Interval(NamedTuple):
     sensor: int
     first: int  # these are positions in the run
     last: int
@@ -26,20 +25,20 @@ class Stretch(NamedTuple):
 
     first: int
     last: int
-    strands: list[Strand]  # the first to go wrong is first
+    intervals: list[Interval]  # the first to go wrong is first
 
 
 def split_run(history: History) -> list[Stretch]:
     """A run is one fault, unless something new happens while that fault is steady."""
-    groups: list[list[Strand]] = []
-    for strand in _strands(history):
+    groups: list[list[Interval]] = []
+    for interval in _intervals(history):
         if not groups:
-            groups.append([strand])
-        elif _is_own_fault(strand, groups[0], history):
-            is_near = len(groups) > 1 and strand.first <= _last(groups[-1]) + PAUSE
-            groups[-1].append(strand) if is_near else groups.append([strand])
+            groups.append([interval])
+        elif _is_own_fault(interval, groups[0], history):
+            is_near = len(groups) > 1 and interval.first <= _last(groups[-1]) + PAUSE
+            groups[-1].append(interval) if is_near else groups.append([interval])
         else:
-            groups[0].append(strand)
+            groups[0].append(interval)
     later = [Stretch(group[0].first, _last(group), group) for group in groups[1:]]
     end = len(history.places) - 1
     if later and later[-1].last > _last(groups[0]):
@@ -47,15 +46,12 @@ def split_run(history: History) -> list[Stretch]:
     return [Stretch(0, end, groups[0] if groups else []), *later]
 
 
-def _strands(history: History) -> list[Strand]:
+def _intervals(history: History) -> list[Interval]:
     found = []
     sure = min(SURE, 0.9 * history.nats.max())  # the oddest sensor is named in any case
     # A sensor that is far off skews the forecasts of the others.
-    peaks = history.nats.max(1, keepdims=True)
-    is_echo = (history.view == View.MISS) & (history.length > 1) & (peaks < peaks.max() / 2)
-    # So does a single wild reading.
-    is_wild = np.abs(history.residuals) > WILD
-    is_echo |= (history.view == View.MISS) & ~is_wild.any(1, keepdims=True) & is_wild.any()
+    peaks = history.blame.max(1, keepdims=True)
+    is_echo = (history.view == View.MISS) & (peaks < peaks.max() / 4)
     for nats, is_rough in (history.nats * ~is_echo, False), (history.rough, True):
         for sensor in np.flatnonzero(nats.max(1) > sure).tolist():
             rows = np.flatnonzero(nats[sensor] > min(WRONG, sure))
@@ -64,22 +60,22 @@ def _strands(history: History) -> list[Strand]:
                     # Of the rows before that, only an unbroken run is more than chance.
                     lead = part[: clear[0] + 1]
                     first = lead[lead[-1] - lead == np.arange(len(lead))[::-1]][0]
-                    found.append(Strand(sensor, int(first), int(part[-1]), is_rough))
+                    found.append(Interval(sensor, int(first), int(part[-1]), is_rough))
     return sorted(found, key=lambda own: (own.first, -history.blame[own.sensor, own.first]))
 
 
-def _is_own_fault(strand: Strand, earlier: list[Strand], history: History) -> bool:
+def _is_own_fault(interval: Interval, earlier: list[Interval], history: History) -> bool:
     sensors = sorted({own.sensor for own in earlier})
-    if len(sensors) > FEW or strand.first - earlier[-1].first < SETTLED:
+    if len(sensors) > FEW or interval.first - earlier[-1].first < SETTLED:
         return False
-    if strand.sensor in sensors:
+    if interval.sensor in sensors:
         # A sensor also jumps as its fault ends.
-        return strand.is_rough and _last(earlier) > strand.first + SETTLED
+        return interval.is_rough and _last(earlier) > interval.first + SETTLED
     blame = history.blame[sensors].sum(0)
-    before = np.median(blame[strand.first - SETTLED : strand.first - SETTLED // 2])
-    is_worsening = np.median(blame[strand.first : strand.first + PAUSE]) > 1.5 * before
+    before = np.median(blame[interval.first - SETTLED : interval.first - SETTLED // 2])
+    is_worsening = np.median(blame[interval.first : interval.first + PAUSE]) > 1.5 * before
     return not is_worsening
 
 
-def _last(strands: list[Strand]) -> int:
-    return max(strand.last for strand in strands)
+def _last(intervals: list[Interval]) -> int:
+    return max(interval.last for interval in intervals)

@@ -18,11 +18,11 @@ class Sums(NamedTuple):
         return sums.astype(np.float32) / np.float32(length)
 
 
-class Trail:
+class RollingSum:
     """Remembers a series `reach` rows back. Before its first row, the series is 0.
 
-    >>> trail = Trail(2)
-    >>> trail.extend(np.array([2, 4])).mean(2), trail.extend(np.array([8])).mean(2)
+    >>> rolling = RollingSum(2)
+    >>> rolling.extend(np.array([2, 4])).mean(2), rolling.extend(np.array([8])).mean(2)
     (array([1., 3.], dtype=float32), array([6.], dtype=float32))
     """
 
