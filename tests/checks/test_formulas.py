@@ -31,9 +31,9 @@ def test_no_negative_count_is_expected(scan, counts):
     assert not expected.str.contains("-").any()
 
 
-@pytest.mark.parametrize("wrong", [1, 20, 80])
+@pytest.mark.parametrize("wrong", [1, 20, 45])
 @pytest.mark.parametrize("join", [np.add, np.multiply])
-def test_a_formula_is_found_however_many_rows_break_it(scan, rng, join, wrong):
+def test_a_formula_is_found_though_dozens_of_rows_break_it(scan, rng, join, wrong):
     a, b = rng.uniform(10, 90, (2, 1000)).round(2)
     total = join(a, b).round(2)
     total[:wrong] = (total[:wrong] * rng.uniform(1.05, 1.2, wrong)).round(2)
@@ -60,10 +60,14 @@ def test_terms_that_are_mostly_zero_are_part_of_a_sum(scan, rng, share):
     assert set(cells["row"]) == {0}
 
 
-@pytest.mark.parametrize("told_by", ["level", "number", "blank"])
-def test_a_minority_with_its_own_rule_is_exempt_and_hides_no_error(scan, rng, tmp_path, told_by):
+@pytest.mark.parametrize(
+    ("told_by", "every"), [("level", 30), ("number", 30), ("number", 300), ("blank", 30)]
+)
+def test_a_minority_with_its_own_rule_is_exempt_and_hides_no_error(
+    scan, rng, tmp_path, told_by, every
+):
     units, price = rng.integers(2, 30, 2000), rng.uniform(20, 200, 2000).round(2)
-    is_reduced = np.arange(2000) % 30 == 1
+    is_reduced = np.arange(2000) % every == 1
     discount = rng.uniform(0.05, 0.3, 2000).round(2) * is_reduced
     total = (units * price * (1 - discount)).round(2)
     total[0] = round(total[0] * 0.9, 2)
@@ -78,6 +82,21 @@ def test_a_minority_with_its_own_rule_is_exempt_and_hides_no_error(scan, rng, tm
     assert set(cells.filter(kind="formula")["row"]) == {0}
     if told_by != "level":  # which gets a rate of its own
         assert any("'deal' tells them apart" in note for note in scan.detector.schema_.notes)
+
+
+@pytest.mark.parametrize(
+    ("rows", "factors", "is_real"),
+    [(60, (0.8, 0.8), True), (160, (0.6, 0.9), True), (160, (100, 100), False)],
+)
+def test_a_minority_that_no_column_explains(scan, rng, rows, factors, is_real):
+    units, price = rng.integers(2, 30, 2000), rng.uniform(20, 200, 2000).round(2)
+    total = units * price
+    total[1 : rows + 1] *= rng.uniform(*factors, rows)
+    total[0] *= 1.1
+    found = scan({"units": units, "price": price, "total": total.round(2)})
+    assert 0 in found
+    assert abs(len(found) - (0 if is_real else rows)) <= 3
+    assert any("do not follow the formula" in n for n in scan.detector.schema_.notes) == is_real
 
 
 def test_columns_that_are_merely_often_equal_make_no_formula(scan, rng):

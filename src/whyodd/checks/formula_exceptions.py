@@ -13,9 +13,11 @@ from whyodd.checks.segments import MINORITY
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Kind
 from whyodd.columns.quantities import LIMIT
+from whyodd.distributions.groups import MINORITY_ROWS
+from whyodd.distributions.regression import EXACT
 from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
 
-LEAST_ROWS = 3  # that a term must put right. Any factor fits one, and two may agree by chance
+LEAST_ROWS = 3  # that a number must explain. Any factor fits one, and two may agree by chance
 MOST_ADDITIONS = 8
 
 
@@ -38,6 +40,23 @@ def completed(formula: Formula, training: Training, tolerance: float) -> Formula
             return None if is_habit and _is_equality(formula, training) else formula
         formula = fuller
     return formula
+
+
+def is_minority(formula: Formula, sums: np.ndarray, low: float, high: float) -> bool:
+    """Whether the rows with sums from `low` to `high` are too many to be errors.
+
+    Fewer are enough if they share one miss, which is a second rule, such as an unlisted discount.
+    """
+    known = sums[np.isfinite(sums)]
+    misses = known[(known >= low) & (known <= high)] - np.median(known)
+    if len(misses) < MINORITY_ROWS or np.ptp(np.quantile(known, [0.25, 0.75])) > EXACT:
+        return False
+    first, middle, last = np.quantile(misses, [0.25, 0.5, 0.75])
+    tens = middle / np.log(10)
+    if formula.zeros is not None and round(tens) and abs(tens - round(tens)) < 0.01:
+        return False  # a slip of the unit, however many rows have it
+    is_shared = last - first < abs(middle) / 20
+    return len(misses) >= (SELDOM if is_shared else HABIT / 2) * len(known)
 
 
 def _misses(formula: Formula, values: np.ndarray, tolerance: float) -> np.ndarray:
@@ -85,8 +104,8 @@ def _with_exemption(formula: Formula, training: Training, misses: np.ndarray) ->
     """Without the minority that holds most of the misses, if most of its rows miss."""
     values = training.values[:, np.isfinite(misses)]
     is_missed = misses[np.isfinite(misses)] != 0
-    best, most = None, max(COMMON_ROWS, MINORITY * len(is_missed)) - 1
-    for exemption in _minorities(formula, training, values[:, is_missed]):
+    best, most = None, LEAST_ROWS - 1
+    for exemption in _minorities(formula, training, values[:, is_missed], len(is_missed)):
         is_exempt = exemption.covers(values)
         explained = np.sum(is_exempt & is_missed)
         # Beyond chance, whatever the number of minorities that were tried.
@@ -98,14 +117,17 @@ def _with_exemption(formula: Formula, training: Training, misses: np.ndarray) ->
     return best
 
 
-def _minorities(formula: Formula, training: Training, missed: np.ndarray) -> Iterator[Exemption]:
-    """Each level that several `missed` rows have, and either side of a number's usual value."""
+def _minorities(
+    formula: Formula, training: Training, missed: np.ndarray, rows: int
+) -> Iterator[Exemption]:
+    """Each level that many `missed` rows have, and either side of a number's usual value."""
     for place, column in enumerate(training.columns):
         values = missed[place][np.isfinite(missed[place])]
-        if place == formula.columns[0] or len(values) < COMMON_ROWS:
+        if place == formula.columns[0] or len(values) < LEAST_ROWS:
             continue
         if column.is_category:
-            levels = np.flatnonzero(np.bincount(values.astype(int)) >= COMMON_ROWS)
+            least = max(COMMON_ROWS, MINORITY * rows)
+            levels = np.flatnonzero(np.bincount(values.astype(int)) >= least)
             yield from (Exemption(place, level, level) for level in levels.tolist())
         elif column.kind is Kind.NUMBER:
             sides = (1e-9, LIMIT), (-LIMIT, -1e-9), (-LIMIT, LIMIT)  # the last is "not blank"

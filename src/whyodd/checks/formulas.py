@@ -4,6 +4,7 @@ Soft bins are too coarse to see a total that is 3% off. So a number that is clos
 sum of its related numbers, or of their logarithms, is also rebuilt that way.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Self
@@ -11,14 +12,15 @@ from typing import Self
 import numpy as np
 
 from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, Signal, beyond_chance
-from whyodd.checks.formula_exceptions import completed
+from whyodd.checks.formula_exceptions import completed, is_minority
 from whyodd.checks.formula_search import Formula, find_formula
 from whyodd.checks.margins import sample_of
 from whyodd.checks.training import Training
 from whyodd.columns import Cells
+from whyodd.columns.hints import listed
 from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
-from whyodd.distributions.groups import sort_out
+from whyodd.distributions.groups import Grouping, Sample, sort_out
 from whyodd.distributions.regression import EXACT
 
 
@@ -35,16 +37,10 @@ class Formulas(Check):
         formulas = list(filter(None, whole))
         if not formulas:
             return None
-        training.notes.extend(_exemption_notes(training, formulas))
         sums = [formula.sums(training.values) for formula in formulas]
-        samples, rng = {}, training.rng
-        for place, formula in enumerate(formulas):
-            # Sums get the noise that rounding adds, or an exact formula would flag a cent.
-            noise = _rounding(training, formula) * rng.normal(size=len(training.cells))
-            width = _least_width(training, formula, sums[place])
-            samples[place] = sample_of(
-                training, formula.columns[0], sums[place] + noise, 0, np.nan, width
-            )
+        samples = {
+            place: _sample(training, each, sums[place]) for place, each in enumerate(formulas)
+        }
         groupings = sort_out(samples, training.trusted)
         for place, grouping in groupings.items():
             first, last = grouping.groups[0].values[[0, -1]]
@@ -53,6 +49,7 @@ class Formulas(Check):
             formula = formulas[place] = formulas[place]._replace(low=low, high=high)
             if formula.is_exact and not formula.unless:  # exempt rows are left to the network
                 training.settled.update(permutations(formula.columns.tolist(), 2))
+        training.notes.extend(_minority_notes(training, formulas, groupings))
         return cls(tuple(formulas), Curves.fit(len(formulas), groupings))
 
     def assess(self, cells: Cells) -> Evidence:
@@ -90,19 +87,36 @@ class Formulas(Check):
         return [(own.columns[0], other) for own in self.formulas for other in own.inputs]
 
 
-def _exemption_notes(training: Training, formulas: list[Formula]) -> list[str]:
-    """One for each column that sets some rows apart. It names no level, which may be a person."""
-    notes: dict[int, str] = {}
-    for formula in formulas:
-        for exemption in formula.unless:
-            result, other = (
-                training.columns[p].name for p in (formula.columns[0], exemption.column)
+def _sample(training: Training, formula: Formula, sums: np.ndarray) -> Sample:
+    # Sums get the noise that rounding adds, or an exact formula would flag a cent.
+    noisy = sums + _rounding(training, formula) * training.rng.normal(size=len(sums))
+    width = _least_width(training, formula, sums)
+    sample = sample_of(training, formula.columns[0], noisy, 0, np.nan, width)
+
+    def is_real(low: float, high: float) -> bool:
+        return is_minority(formula, noisy, low, high) or sample.is_segment(low, high)
+
+    return sample._replace(is_segment=is_real)
+
+
+def _minority_notes(
+    training: Training, formulas: list[Formula], groupings: Mapping[int, Grouping]
+) -> list[str]:
+    """One for each set of columns. It names no level, which may be a person."""
+    notes: dict[frozenset[int], str] = {}
+    for place, formula in enumerate(formulas):
+        is_exempt = np.any([each.covers(training.values) for each in formula.unless], 0)
+        rows = np.sum(is_exempt) + sum(len(group.values) for group in groupings[place].far)
+        if rows and np.ptp(groupings[place].groups[0].values) < 2 * EXACT:
+            names = [repr(training.columns[column].name) for column in sorted(formula.columns)]
+            told = dict.fromkeys(
+                repr(training.columns[each.column].name) for each in formula.unless
             )
-            share = 100 * exemption.covers(training.values).mean()
-            notes.setdefault(
-                exemption.column,
-                f"In {result!r}, {share:.2g}% of rows do not follow the formula of the rest, and "
-                f"{other!r} tells them apart. They are taken as normal.",
+            notes[frozenset(formula.columns)] = (
+                f"{100 * rows / len(training.cells):.2g}% of rows do not follow the formula "
+                f"between {listed(names, 'and')}"
+                + (f", and {listed(list(told), 'or')} tells them apart" if told else "")
+                + ". They are taken as normal."
             )
     return list(notes.values())
 
