@@ -16,7 +16,7 @@ from peers import PEERS
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import whyodd
-from whyodd.columns import as_frame
+from whyodd.engine.tables import Table
 
 
 def columns_found(cell_scores: np.ndarray, names: pd.Index, causes: pd.Series) -> float:
@@ -51,7 +51,7 @@ def measure(path: Path, trusted: bool, peers: list[str], seed: int) -> Iterator[
         cell_scores = detector.cell_scores(scored)
         whole["columns"] = 100 * columns_found(cell_scores, scored.columns, truth["odd_columns"])
     yield whole
-    for evidence in detector.model().assess(as_frame(scored)).evidence:
+    for evidence in detector.model().assess_rows(Table(scored), np.arange(len(scored))).evidence:
         parts = {signal.name: signal.values for signal in evidence.signals}
         if evidence.distance is not None:
             parts["distance"] = evidence.distance

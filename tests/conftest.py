@@ -1,3 +1,6 @@
+import shutil
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -98,3 +101,22 @@ def bills():
 def auditor(bills):
     """Fitted on the first month's bills. Copy it before a review."""
     return Detector(ignore=["kind"]).fit(bills())
+
+
+@pytest.fixture(scope="module")
+def session():
+    """A local Spark, whose batches are small enough to part any table."""
+    pyspark = pytest.importorskip("pyspark")
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        builder = pyspark.sql.SparkSession.builder.master("local[2]")
+        settings = {
+            "spark.ui.enabled": "false",
+            "spark.sql.shuffle.partitions": "2",
+            "spark.sql.execution.arrow.maxRecordsPerBatch": "50",
+        }
+        with builder.config(map=settings).getOrCreate() as session:
+            yield session

@@ -17,21 +17,6 @@ pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Ja
 
 
 @pytest.fixture(scope="module")
-def session():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        builder = pyspark.sql.SparkSession.builder.master("local[2]")
-        settings = {
-            "spark.ui.enabled": "false",
-            "spark.sql.shuffle.partitions": "2",
-            "spark.sql.execution.arrow.maxRecordsPerBatch": "50",
-        }
-        with builder.config(map=settings).getOrCreate() as session:
-            yield session
-
-
-@pytest.fixture(scope="module")
 def table():
     staff = employees().drop("is_outlier").rename({"job": "score"})
     return staff.with_columns(

@@ -14,7 +14,7 @@ from plotly.subplots import make_subplots
 
 from whyodd.columns import read_labels
 from whyodd.detectors.base import BaseDetector
-from whyodd.engine.survey import survey_table
+from whyodd.engine.scan import scan_table
 from whyodd.engine.tables import Table
 from whyodd.errors import WhyoddError
 from whyodd.report import log_wording, score_charts
@@ -128,14 +128,14 @@ def timeline(detector: BaseDetector, table: Any, episode: int | None = None) -> 
     """
     model = detector.model()
     model.require_log("A timeline")
-    survey = survey_table(model, Table(table), top=1)
-    episodes = survey.episodes.finish() if survey.episodes else []
+    scan = scan_table(model, Table(table), top=1)
+    episodes = scan.episodes.finish() if scan.episodes else []
     if episode is None:
         marked = log_wording.weightiest(episodes, MOST_EPISODES)
-        return go.Figure(Timeline.of(survey, marked).overview())
+        return go.Figure(Timeline.of(scan, marked).overview())
     if count("episode", episode, least=0) >= len(episodes):
         raise WhyoddError(f"There is no episode {episode}: the log has {len(episodes)}, from 0.")
-    figure = go.Figure(Timeline.of(survey, [episodes[episode]]).detail(0))
+    figure = go.Figure(Timeline.of(scan, [episodes[episode]]).detail(0))
     return figure.update_layout(margin_t=TITLE_ROOM, title=plain(episodes[episode].reason, 120))
 
 

@@ -19,7 +19,7 @@ from pyspark.sql import DataFrame, functions, types
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from whyodd.columns import as_frame
-from whyodd.engine.following import follow
+from whyodd.engine.driver import Piece
 from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table, sample_size, tickets
 from whyodd.findings.tables import output_names
@@ -65,7 +65,7 @@ def explain(
     model = detector.model(rename, without)
     # A table that the model cannot score fails here, with a plain message.
     empty = model.match(Table(_arrow(table.schema).empty_table()))
-    model.assess(empty.whole())
+    model.parse(empty.whole())
     names = empty.names
 
     # Each output column's name and type, and its place in the input if it is copied from there.
@@ -81,7 +81,7 @@ def explain(
 
     # Several passes go over the rows. The checkpoint makes sure that they see the same partitions.
     rows = _Distributed(table, names, steady=True)
-    context_of, size = model.surroundings(rows), len(rows) * model.effort
+    driver, size = model.driver().gather(rows), len(rows) * model.effort
 
     def tabled(assessment: Assessment, batch: pa.RecordBatch | pa.Table) -> pa.Table:
         found = model.findings(assessment, all_rows=all_rows)
@@ -91,20 +91,24 @@ def explain(
         columns.append(pa.nulls(len(batch)) if is_quieted is None else pa.array(is_quieted))
         return pa.table(columns, arrow_schema.names).cast(arrow_schema)
 
+    def examined(batch: pa.RecordBatch | pa.Table, piece: Piece) -> pa.Table:
+        """`piece` is the rows of `batch`, as the engine takes them."""
+        with sized_for(size):
+            assessments = model.stream_silently(piece, lambda found, _: found, driver)
+            tables, start = [], 0
+            for assessment in assessments:
+                tables.append(tabled(assessment, batch.slice(start, len(assessment.scores))))
+                start += len(assessment.scores)
+        return pa.concat_tables(tables)
+
     def examine(parts: Iterator[tuple[pa.RecordBatch, Slice]]) -> Batches:
         for batch, part in parts:
-            with sized_for(size):
-                found = tabled(model.assess(part.frame, context_of(part)), batch)
-            yield from found.to_batches()
+            yield from examined(batch, Piece(part.frame, part.rows)).to_batches()
 
     def examine_machine(group: pa.Table) -> pa.Table:
-        group, tables = group.sort_by("row"), []
-        own = Table(group.drop_columns(["row", "machine"]).rename_columns(names))
-        for part, cells, history in follow(model.require_log("Spark"), own, model.parse):
-            batch = group.slice(part.rows[0], len(part.rows))
-            context = context_of(Slice(part.frame, batch["row"].to_numpy()))
-            tables.append(tabled(model.judge(cells, context._replace(history=history)), batch))
-        return pa.concat_tables(tables)
+        group = group.sort_by("row")
+        cells = group.drop_columns(["row", "machine"]).rename_columns(names)
+        return examined(group, Piece(cells, group["row"].to_numpy()))
 
     if model.sensors is None:
         findings = rows.apply(examine, schema).localCheckpoint()

@@ -44,6 +44,18 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T], jobs: int | None
         pool.shutdown(cancel_futures=True)
 
 
+def all_in_parallel(function: Callable[[T], R], items: list[T], jobs: int | None) -> list[R]:
+    """For a few items of which some take far longer. No thread waits for an earlier one to end."""
+    if (threads := thread_count(jobs)) == 1:
+        return list(map(function, items))
+    pool = ThreadPoolExecutor(threads)
+    try:
+        running = [pool.submit(copy_context().run, function, item) for item in items]
+        return [future.result() for future in running]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def thread_count(jobs: int | None) -> int:
     """As in scikit-learn, -1 is every core and -2 all but one."""
     cores = pl.thread_pool_size()  # which heeds the CPU affinity and a container's quota

@@ -222,10 +222,10 @@ def test_the_model_names_no_key_that_few_rows_had(scan, payments, tmp_path):
 def test_mend_applies_only_what_is_sure(scan, payments, rng, convert):
     payments["weight"] = rng.normal(70, 5, 3000).round(1)
     payments["amount"][2] *= -1  # a credit, for all that anyone knows
+    payments["weight"][1] *= 1000  # and only a person may change a number
     scan(payments)
     expected = pl.DataFrame(scan.table.to_dict(as_series=False))
     payments["town"][0] = payments["town"][0][:-1]
-    payments["weight"][1] *= 1000
     assert only(scan(payments), [0, 1, 2])
     given = convert(scan.table)
     assert scan.detector.mend(given).equals(convert(expected))

@@ -59,11 +59,11 @@ def test_score_guards_its_model(run):
 
 
 def test_ctrl_c_ends_quietly_and_leaves_old_outputs_alone(run, folder, monkeypatch):
-    def interrupted(*arguments, survey_table=jobs.survey_table, **options):
-        survey_table(*arguments, **options)
+    def interrupted(*arguments, scan_table=jobs.scan_table, **options):
+        scan_table(*arguments, **options)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(jobs, "survey_table", interrupted)
+    monkeypatch.setattr(jobs, "scan_table", interrupted)
     (folder / "old.csv").write_text("old")
     before = contents(folder)
     assert run("scan staff.csv --out old.csv --cells new.csv", exit_code=130).output == ""

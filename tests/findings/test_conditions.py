@@ -6,12 +6,12 @@ import pytest
 
 import whyodd
 from whyodd.engine import tables
-from whyodd.engine.survey import survey_table
+from whyodd.engine.scan import scan_table
 
 
 def conditions(table):
     model = whyodd.Detector().fit(table).model()
-    return survey_table(model, tables.Table(table), top=1).conditions
+    return scan_table(model, tables.Table(table), top=1).conditions
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
-import inspect
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,14 +66,14 @@ def test_a_format_1_model_keeps_its_formulas_and_links(name):
     assert detector.dependencies_["town"] == ("shop",)
 
 
-def test_every_field_of_every_part_has_a_stored_name():
-    for name, (kind, _) in format.PARTS.items():
-        own = set(inspect.signature(kind).parameters) - {"changes"}
-        assert set(format.stored_fields(name).values()) == own, name
+def test_the_file_names_its_data_and_no_inner_class(saved):
+    text = safetensors.numpy.load_file(saved)["description"].tobytes().decode()
+    assert set(re.findall(r'"\$part":"(\w+)"', text)) <= format.KINDS.keys()
+    assert json.loads(text)["schema"]["columns"][0]["name"] == "age"
 
 
 def test_a_part_from_a_later_release_is_not_passed_over(saved, monkeypatch):
-    monkeypatch.delitem(format.PARTS, "margins")
+    monkeypatch.delitem(format.KINDS, "margins")
     with pytest.raises(whyodd.FileError, match=r"'margins'.*Upgrade"):
         whyodd.load(saved)
 

@@ -6,28 +6,38 @@ from whyodd.checks.column_autoencoder import ColumnAutoencoder
 from whyodd.checks.durations import Durations
 from whyodd.checks.formats import Formats
 from whyodd.checks.formulas import Formulas
+from whyodd.checks.gaps import Gaps
 from whyodd.checks.keys import Keys
 from whyodd.checks.margins import Margins
+from whyodd.checks.published import LocalOutliers, Reconstruction
 from whyodd.checks.repeats import Repeats
 from whyodd.checks.row_autoencoder import RowAutoencoder
 from whyodd.checks.rules import Rules
+from whyodd.checks.sensors import Sensors
+from whyodd.checks.silences import Silences
 from whyodd.checks.sizes import Sizes
 from whyodd.checks.typos import Typos
 
-# The default method. Where several checks object to a cell, the earlier gives the reason.
-DEFAULT: tuple[type[Check], ...] = (
-    Repeats,
-    Keys,
-    Typos,
-    Formats,
-    Rules,
-    Durations,
-    Formulas,
-    Amounts,
-    Sizes,
-    ColumnAutoencoder,
-    Margins,
-    RowAutoencoder,
-)
-# These draw no random numbers and settle no relation, so they are fitted beside the others.
-ASIDE = Repeats, Typos, Formats, Rules, Sizes, Margins
+# The default method's checks, under the names that model files have for them. Their order here
+# changes no result. The slowest come first, so that threads finish together.
+DEFAULT: dict[str, type[Check]] = {
+    "column_autoencoder": ColumnAutoencoder,
+    "row_autoencoder": RowAutoencoder,
+    "margins": Margins,
+    "typos": Typos,
+    "amounts": Amounts,
+    "formulas": Formulas,
+    "keys": Keys,
+    "repeats": Repeats,
+    "formats": Formats,
+    "rules": Rules,
+    "durations": Durations,
+    "sizes": Sizes,
+}
+KINDS = DEFAULT | {
+    "gaps": Gaps,
+    "silences": Silences,
+    "sensors": Sensors,
+    "reconstruction": Reconstruction,
+    "local_outliers": LocalOutliers,
+}

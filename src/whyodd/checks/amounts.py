@@ -5,28 +5,35 @@ of the whole table. How far rows stray from their group is then learned as a col
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance
+from whyodd.checks.check import (
+    Chance,
+    Check,
+    Evidence,
+    Expectation,
+    Priority,
+    beyond_chance,
+)
 from whyodd.checks.margins import sample_of
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Kind
 from whyodd.columns.hashing import WHOLE, bits_for, look_up, shortened
-from whyodd.context.tallies import Tallies
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import sort_out
 from whyodd.thresholds import COMMON_ROWS, HABIT
+from whyodd.totals import Total
+from whyodd.totals.tallies import Tallies
 
 LEAST_SPREAD = 0.05  # so that a price list's small changes are no findings
 SPREAD_ROWS = 30  # a spread is far harder to measure than a centre: so many rows earn half trust
 
 
-class Pair(NamedTuple):
+class AmountByKey(NamedTuple):
     key: int
     column: int
     spread: float  # of the logarithms, within a group
@@ -37,7 +44,7 @@ class Pair(NamedTuple):
 class Groups(NamedTuple):
     """Each array has one entry for each key that enough rows had."""
 
-    pair: Pair
+    pair: AmountByKey
     keys: np.ndarray  # sorted
     centres: np.ndarray
     spreads: np.ndarray
@@ -68,6 +75,8 @@ class Groups(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Amounts(Check):
+    priority = Priority.SIZE
+
     groups: tuple[Groups, ...]
     curves: Curves  # of each one's deviations
 
@@ -78,10 +87,9 @@ class Amounts(Check):
         numbers = [p for p, column in enumerate(training.columns) if column.kind is Kind.NUMBER]
         numbers = [p for p in numbers if not training.columns[p].drifts]
         pairs = list(filter(None, (_best_key(training, column, keys) for column in numbers[:20])))
-        needed = {pair.column for pair in pairs}
-        tallies = training.count(partial(_tally, pairs), needed).frames if pairs else []
+        tallies = training.totals([AmountCounts(pair) for pair in pairs])
         groups = [_groups(*both) for both in zip(pairs, tallies, strict=True)]
-        samples, rng = {}, training.rng
+        samples, rng = {}, training.rng("amounts")
         groups = [own for own in groups if len(own.with_one_size().keys)]
         # Every group shows how far rows stray: a second price that many goods have is no slip.
         for place, own in enumerate(groups):
@@ -100,9 +108,11 @@ class Amounts(Check):
         nats = self.curves(deviations)
         by_cell = np.zeros_like(cells.values)
         by_cell[[own.pair.column for own in self.groups]] = beyond_chance(nats, len(by_cell))
-        return Evidence(by_cell, (Signal("amount", nats.max(0), 0.1, tests=len(self.groups)),))
+        return Evidence(by_cell, (Chance("amount", nats.max(0), len(self.groups)),))
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         by_column = {own.pair.column: own for own in self.groups}
         groups = {c: own.places(cells) for c, own in by_column.items() if cells.has(own.pair.key)}
         found: list[Expectation | None] = []
@@ -132,7 +142,7 @@ def _logs(cells: Cells, column: int) -> np.ndarray:
     )
 
 
-def _best_key(training: Training, column: int, keys: list[int]) -> Pair | None:
+def _best_key(training: Training, column: int, keys: list[int]) -> AmountByKey | None:
     """The key within whose groups the amounts vary least, if that is clearly less than overall."""
     logs, pairs = _logs(training.cells, column), []
     known = np.flatnonzero(np.isfinite(logs))
@@ -151,21 +161,33 @@ def _best_key(training: Training, column: int, keys: list[int]) -> Pair | None:
         ):
             spread = max(float(np.median(steps)), LEAST_SPREAD)
             pairs.append(
-                (steps.mean(), Pair(key, column, spread, overall, float(np.median(logs[known]))))
+                (
+                    steps.mean(),
+                    AmountByKey(key, column, spread, overall, float(np.median(logs[known]))),
+                )
             )
     return min(pairs)[1] if pairs else None
 
 
-def _tally(pairs: list[Pair], cells: Cells) -> Tallies:
-    """Amounts go into bins of a quarter of the spread, so the counts stay few."""
-    bins = [np.floor(4 * _logs(cells, pair.column) / pair.spread) for pair in pairs]
-    keys = [
-        np.where(np.isnan(own), 0, cells.keys(p.key)) for p, own in zip(pairs, bins, strict=True)
-    ]
-    return Tallies.of(list(zip(keys, bins, strict=True)))
+@dataclass(frozen=True)
+class AmountCounts(Total[pl.DataFrame]):
+    """How often each key has each size of amount. A bin is a quarter of the spread."""
+
+    pair: AmountByKey
+
+    @property
+    def reads(self) -> list[int]:
+        return [self.pair.column]
+
+    def of(self, cells: Cells) -> Tallies:
+        bins = np.floor(4 * _logs(cells, self.pair.column) / self.pair.spread)
+        return Tallies.of([(np.where(np.isnan(bins), 0, cells.keys(self.pair.key)), bins)])
+
+    def result(self, merged: Tallies) -> pl.DataFrame:
+        return merged.frames[0]
 
 
-def _groups(pair: Pair, tally: pl.DataFrame) -> Groups:
+def _groups(pair: AmountByKey, tally: pl.DataFrame) -> Groups:
     rows, size, width = pl.col("rows"), pl.col("size"), pair.spread / 4
 
     def median(name: str) -> pl.Expr:

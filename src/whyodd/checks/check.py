@@ -1,30 +1,60 @@
 """What a check is: it is fitted to cells, gives evidence on them, and says what it expected."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, Self
+from enum import IntEnum, auto
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from whyodd.checks.episode import Episode
 from whyodd.checks.training import Training
-from whyodd.columns import Cells
-from whyodd.context.usual import Ranges, Usual
+from whyodd.columns import Cells, Schema
+from whyodd.columns.cells import Context
+from whyodd.columns.history import History
+from whyodd.context.quantiles import Ranges, ReferenceQuantiles
+from whyodd.series.readings import Readings
+from whyodd.totals import Total
 
 CLEAR = 4.0  # nats that leave no doubt about a cell
 
 
+class Priority(IntEnum):
+    """Where several checks clearly object to a cell, the most specific one gives the reason."""
+
+    VERDICT = auto()  # a reviewer has spoken of such rows
+    ROW = auto()  # the row should not be there at all, or comes too late
+    KEY = auto()  # other rows of its key have another value
+    SPELLING = auto()
+    FORM = auto()  # the cell is no value of its column
+    ARITHMETIC = auto()
+    SIZE = auto()
+    CONFLICT = auto()  # the rest of the row speaks against it
+    RARITY = auto()
+
+
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """A reason to flag rows. The combiner turns it into a false-alarm rate."""
+    """A reason to flag rows. Its kind tells the combiner how to make a false-alarm rate of it."""
 
     name: str  # saved models know it by this
     values: np.ndarray  # (rows,), higher is odder
-    # Its part of the false alarms. A broken rule has 1, and comes on top of them.
-    share: float = 1.0
-    # If each value is the largest of so many chances in nats, it speaks for itself. With 0, only
-    # the fitted rows can say how high a clean row gets.
-    tests: int = 0
+
+
+class Certain(Signal):
+    """Nats that already are a false-alarm rate, as those of a broken rule are."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chance(Signal):
+    """Minus the log of the smallest of several chances."""
+
+    tests: int
+
+
+class Measure(Signal):
+    """On a scale of its own. Only the fitted rows can say how high a clean row gets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,25 +105,49 @@ class Expectation(NamedTuple):
     grounds: str | None = None  # a count that a reader can check: "as in 18 of 19 such rows"
     statement: str | None = None  # the whole reason, where the usual sentence does not fit
     cause: str | None = None  # what other rows would share, were they odd for the same cause
+    pattern: str | None = None  # if it is about the row as a whole: what to call such rows
+
+
+class Follower(Protocol):
+    """Goes along a log, with a bounded memory of each machine."""
+
+    def follow(self, readings: Readings) -> History:
+        """For rows that come after all those given so far."""
+
+    def follow_sorted(self, readings: Readings) -> History:
+        """For rows in any order."""
+
+
+class RunningTotal(Protocol):
+    """The ordered variant of a total: what the rows before say of each row, machine by machine."""
+
+    def read(self, cells: Cells) -> Readings: ...
+
+    def start(self, jobs: int | None) -> Follower: ...
 
 
 class Check(ABC):
     """A frozen dataclass. Columns are positions in `schema.judged`."""
+
+    priority: ClassVar[Priority] = Priority.RARITY
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
         """None if the table gives it nothing to check."""
         raise NotImplementedError(f"{cls.__name__} needs settings, so its detector fits it")
 
-    def gather(self, cells: Cells) -> Mapping[Any, Any]:
-        """What it needs to know of the whole table at hand, from one slice of `Cells.unread`.
+    def totals(self, schema: Schema) -> Iterable[Total]:
+        """What it needs to know of the table at hand. `Total.known_to` then gives each result."""
+        return ()
 
-        The values are added up, key by key, over all slices. `totals` then gives the sums.
-        """
-        return {}
+    @property
+    def running_total(self) -> RunningTotal | None:
+        """If it has one, each row's `Context.history` comes from that."""
+        return None
 
-    def totals(self, cells: Cells) -> Mapping[Any, Any]:
-        return cells.context.totals.get(type(self), {})
+    def prepare(self, cells: Cells) -> Cells:
+        """The cells as all checks are to see them."""
+        return cells
 
     @abstractmethod
     def assess(self, cells: Cells) -> Evidence: ...
@@ -106,7 +160,9 @@ class Check(ABC):
         """For a check that judges whole rows: where in them (columns, rows) their error lies."""
         return evidence.cell_errors
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         """For each (column, row) in `places`. None where it has nothing true to say."""
         return [None] * len(places)
 
@@ -114,10 +170,22 @@ class Check(ABC):
         """Pairs of a column and one that it is rebuilt from, closest first."""
         return []
 
+    def accounts_for(self, schema: Schema) -> set[tuple[int, int]]:
+        """The pairs of columns whose relation it judges in full, so that no other check need."""
+        return set()
+
+    def owners(self) -> dict[int, int]:
+        """For a column that follows from a key, that key. Its rows are odd for one cause."""
+        return {}
+
+    def episodes(self, schema: Schema, context: Context) -> list[Episode]:
+        """What is odd about sets of rows, by the `context.totals` of the table at hand."""
+        return []
+
 
 def broken_rule(nats: np.ndarray) -> Evidence:
     """The evidence of a check that counts, from its nats (columns, rows)."""
-    return Evidence(nats, (Signal("rule", nats.max(0), tests=1),))
+    return Evidence(nats, (Certain("rule", nats.max(0)),))
 
 
 def beyond_chance(nats: np.ndarray, tests: int) -> np.ndarray:

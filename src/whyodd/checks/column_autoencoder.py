@@ -5,11 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Signal
+from whyodd.checks.check import Check, Evidence, Expectation, Measure, Priority
 from whyodd.checks.conflicts import Conflicts
+from whyodd.checks.durations import Durations
+from whyodd.checks.formulas import Formulas
+from whyodd.checks.keys import Keys
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.networks import Weights, column_network, column_training, folds
 from whyodd.networks.chunks import Results, in_chunks, is_compiled, sized_for
 from whyodd.networks.column_network import Wiring
@@ -28,6 +31,8 @@ SUSPECT = 2.5  # nats of conflict above the upper quartile
 
 @dataclass(frozen=True, eq=False)
 class ColumnAutoencoder(Check):
+    priority = Priority.CONFLICT
+
     wiring: Wiring
     networks: tuple[Weights, ...]  # one for each fold
     seen: np.ndarray | None = None  # see `networks.sightings`
@@ -36,29 +41,33 @@ class ColumnAutoencoder(Check):
     def fit(cls, training: Training) -> Self | None:
         links, values = training.links, training.values[:, : STEPS[1] * BATCH]
         column, parents = links.slots.column.tolist(), links.parents.copy()
+        accounted_for = training.accounted_for(Keys, Durations, Formulas)
         for slot, place in np.argwhere(parents >= 0):
-            if (column[slot], column[parents[slot, place]]) in training.settled:
+            if (column[slot], column[parents[slot, place]]) in accounted_for:
                 parents[slot, place] = -1
         if not (parents >= 0).any():
             return None
         parents = np.take_along_axis(parents, np.argsort(parents < 0, 1, kind="stable"), 1)
         wiring = Wiring.of(links.slots, parents, values[:, :STRUCTURE_ROWS], training.drifts)
         masks = [mask[: values.shape[1]] for mask in training.train_masks]
-        untrained = [column_network.start(wiring, training.levels > 0, training.rng) for _ in masks]
+        rng = training.rng("column autoencoder")
+        untrained = [column_network.start(wiring, training.levels > 0, rng) for _ in masks]
 
         # A relation that shows in no pair takes about three times as long to learn.
         wanted = np.clip(9 * values.shape[1] // BATCH, *STEPS) * (3 if links.in_groups else 1)
         cells = len(masks) * len(wiring.parents) * BATCH  # in a step
         steps = int(max(min(wanted, TRAINING_CELLS // cells), 25))
         with sized_for(TRAINING_COST * 2 * steps * cells):
-            return cls(wiring, tuple(untrained))._fitted(values, masks, steps, training)
+            return cls(wiring, tuple(untrained))._fitted(values, masks, steps, training, rng)
 
     def assess(self, cells: Cells) -> Evidence:
         by_cell, conflict, surprise = self._judge(padded_columns(cells.values))
-        signals = (Signal("surprise", surprise, 0.2),)
+        signals = (Measure("surprise", surprise),)
         return Evidence(by_cell[: len(cells.values)], signals, conflict=conflict)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         values = padded_columns(cells.values)
         fold = folds.fold_of(values, len(self.networks))[places[:, 1]]
         found: list[Expectation | None] = [None] * len(places)
@@ -84,12 +93,17 @@ class ColumnAutoencoder(Check):
         return self.wiring.by_column(by_slot), conflict, surprise
 
     def _fitted(
-        self, values: np.ndarray, masks: list[np.ndarray], steps: int, training: Training
+        self,
+        values: np.ndarray,
+        masks: list[np.ndarray],
+        steps: int,
+        training: Training,
+        rng: np.random.Generator,
     ) -> Self:
-        first = self._trained(values, masks, steps, training)
+        first = self._trained(values, masks, steps, training, rng)
         # The second round goes without the rows that the first finds suspect, and unlearns them.
         normal = np.ones_like(masks[0]) if training.trusted else ~first._suspects(values)
-        second = first._trained(values, [mask & normal for mask in masks], steps, training)
+        second = first._trained(values, [mask & normal for mask in masks], steps, training, rng)
         return replace(second, seen=sightings(self.wiring, values[:, normal][:, :STRUCTURE_ROWS]))
 
     def _trained(
@@ -98,8 +112,9 @@ class ColumnAutoencoder(Check):
         masks: list[np.ndarray],
         steps: int,
         training: Training,
+        rng: np.random.Generator,
     ) -> Self:
-        generators = training.rng.spawn(len(masks))
+        generators = rng.spawn(len(masks))
 
         def train(fold: int) -> Weights:
             own, rng = values[:, masks[fold]], generators[fold]

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from whyodd.checks.check import Expectation
-from whyodd.context.usual import Ranges, Usual, likeliest
+from whyodd.context.quantiles import Ranges, ReferenceQuantiles, likeliest
 from whyodd.networks.column_network import Wiring
 from whyodd.networks.predictions import Prediction
 from whyodd.networks.sightings import Sightings
@@ -13,7 +13,7 @@ from whyodd.thresholds import COMMON_ROWS
 
 
 class Conflicts:
-    def __init__(self, wiring: Wiring, seen: np.ndarray | None, usual: Usual) -> None:
+    def __init__(self, wiring: Wiring, seen: np.ndarray | None, usual: ReferenceQuantiles) -> None:
         self._slots, self._usual = wiring.slots, usual
         self._sightings = None if seen is None else Sightings(seen, wiring)
         self._unknown_from, self._shares = cache(self._first_unknown), cache(self._of_quantiles)

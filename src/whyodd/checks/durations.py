@@ -6,13 +6,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance, broken_rule
+from whyodd.checks.check import (
+    Chance,
+    Check,
+    Evidence,
+    Expectation,
+    Priority,
+    beyond_chance,
+    broken_rule,
+)
 from whyodd.checks.margins import sample_of
 from whyodd.checks.rules import rule_nats
 from whyodd.checks.training import Training
-from whyodd.columns import Cells, Kind
+from whyodd.columns import Cells, Kind, Schema
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.context.spans import duration
-from whyodd.context.usual import Usual
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import sort_out
 from whyodd.thresholds import COMMON_ROWS, SELDOM
@@ -29,6 +37,8 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Durations(Check):
+    priority = Priority.ARITHMETIC
+
     spans: tuple[Span, ...]
     curves: Curves  # of each one's hours
 
@@ -38,7 +48,6 @@ class Durations(Check):
         spans = list(filter(None, (_span(training, *pair) for pair in permutations(dates, 2))))
         samples = {}
         for place, span in enumerate(spans):
-            training.settled.update([span[:2], (span.end, span.start)])
             hours = _seconds(training.cells, span.start, span.end) / 3600
             tick = max(getattr(training.columns[span.end], "tick", 1), 1) / 3600
             samples[place] = sample_of(training, span.end, hours, tick, 0, least_width=0)
@@ -54,10 +63,12 @@ class Durations(Check):
                 rules[span.end], span.negative * (own < 0) + span.zero * (own == 0)
             )
             tails[span.end] = np.maximum(tails[span.end], beyond_chance(rare, len(rules)))
-        signal = Signal("duration", nats.max(0), 0.1, tests=len(self.spans))
+        signal = Chance("duration", nats.max(0), len(self.spans))
         return Evidence(np.maximum(rules, tails), (*broken_rule(rules).signals, signal))
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         seconds = {span: _seconds(cells, span.start, span.end) for span in self.spans}
         found: list[Expectation | None] = []
         for column, row in places:
@@ -69,11 +80,15 @@ class Durations(Check):
             found.append(_expectation(odd[0], seconds[odd[0]][row], usual) if odd else None)
         return found
 
+    def accounts_for(self, schema: Schema) -> set[tuple[int, int]]:
+        pairs = {(span.start, span.end) for span in self.spans}
+        return pairs | {(end, start) for start, end in pairs}
+
     def dependencies(self) -> list[tuple[int, int]]:
         return [(span.end, span.start) for span in self.spans]
 
 
-def _expectation(span: Span, seconds: float, usual: Usual) -> Expectation:
+def _expectation(span: Span, seconds: float, usual: ReferenceQuantiles) -> Expectation:
     start, end = usual.columns[span.start].name, usual.columns[span.end].name
     relation = (
         f"{duration(abs(seconds))} {'before' if seconds < 0 else 'after'}"

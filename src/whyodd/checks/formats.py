@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
 from whyodd.checks.rules import FILLED, counted_nats, rule_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells
@@ -15,7 +15,7 @@ from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.identifiers import is_running
 from whyodd.columns.keys import as_text, folded
 from whyodd.columns.misspellings import DIGIT_LOOKALIKES
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.thresholds import COMMON_ROWS, SELDOM
 
 MOST_SHAPES = 4
@@ -40,14 +40,16 @@ class Format(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Formats(Check):
+    priority = Priority.FORM
+
     formats: tuple[Format, ...]
     blank: np.ndarray  # (judged columns,): nats for a blank in one that is not learned from
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
-        judged, census = training.schema.judged, training.census
+        judged, profile = training.schema.judged, training.profile
         blank = rule_nats(
-            census.blank, census.rows, 0 if training.trusted else SELDOM * census.rows
+            profile.blank, profile.rows, 0 if training.trusted else SELDOM * profile.rows
         )
         blank[: len(training.columns)] = 0  # those are for the rules
         found = (_format(training, place) for place, c in enumerate(judged) if not c.is_number)
@@ -65,7 +67,9 @@ class Formats(Check):
                 nats[own.column, rows[~is_kept]] = own.nats
         return broken_rule(nats)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         blanks = {column: _is_blank(cells, column) for column in set(places[:, 0].tolist())}
         formats = {own.column: own for own in self.formats}
         return [

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyodd.checks.durations import Durations
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Kind
 from whyodd.columns.categories import FEW_LEVELS
@@ -145,13 +146,8 @@ def _tightest(
     related = dict.fromkeys([column, *training.links.related(column)])
     numbers = [member for member in related if training.columns[member].is_number]
     # Two dates that make a duration are judged as one.
-    members = np.array(
-        [
-            n
-            for n in numbers
-            if (column, n) not in training.settled or training.columns[n].kind is not Kind.DATE
-        ]
-    )
+    durations = training.accounted_for(Durations)
+    members = np.array([member for member in numbers if (column, member) not in durations])
     if len(members) < 2:
         return None
     values = values[members, : STRUCTURE_ROWS // 4]

@@ -11,14 +11,22 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, Signal, beyond_chance
+from whyodd.checks.check import (
+    CLEAR,
+    Chance,
+    Check,
+    Evidence,
+    Expectation,
+    Priority,
+    beyond_chance,
+)
 from whyodd.checks.formula_exceptions import completed, is_minority
 from whyodd.checks.formula_search import Formula, find_formula
 from whyodd.checks.margins import sample_of
 from whyodd.checks.training import Training
-from whyodd.columns import Cells
+from whyodd.columns import Cells, Schema
 from whyodd.columns.hints import listed
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import Grouping, Sample, sort_out
 from whyodd.distributions.regression import EXACT
@@ -26,6 +34,8 @@ from whyodd.distributions.regression import EXACT
 
 @dataclass(frozen=True, eq=False)
 class Formulas(Check):
+    priority = Priority.ARITHMETIC
+
     formulas: tuple[Formula, ...]
     curves: Curves  # of each one's sums
 
@@ -37,19 +47,20 @@ class Formulas(Check):
         formulas = list(filter(None, whole))
         if not formulas:
             return None
-        sums = [formula.sums(training.values) for formula in formulas]
+        sums, rng = (
+            [formula.sums(training.values) for formula in formulas],
+            training.rng("formulas"),
+        )
         samples = {
-            place: _sample(training, each, sums[place]) for place, each in enumerate(formulas)
+            place: _sample(training, each, sums[place], rng) for place, each in enumerate(formulas)
         }
         groupings = sort_out(samples, training.trusted)
         for place, grouping in groupings.items():
             first, last = grouping.groups[0].values[[0, -1]]
-            own = sums[place][(sums[place] >= first) & (sums[place] <= last)]
-            low, high = np.quantile(own if len(own) else first, [0.005, 0.995]).tolist()
-            formula = formulas[place] = formulas[place]._replace(low=low, high=high)
-            if formula.is_exact and not formula.unless:  # exempt rows are left to the network
-                training.settled.update(permutations(formula.columns.tolist(), 2))
-        training.notes.extend(_minority_notes(training, formulas, groupings))
+            main = sums[place][(sums[place] >= first) & (sums[place] <= last)]
+            low, high = np.quantile(main if len(main) else first, [0.005, 0.995]).tolist()
+            formulas[place] = formulas[place]._replace(low=low, high=high)
+        training.note(cls, *_minority_notes(training, formulas, groupings))
         return cls(tuple(formulas), Curves.fit(len(formulas), groupings))
 
     def assess(self, cells: Cells) -> Evidence:
@@ -59,7 +70,7 @@ class Formulas(Check):
         by_cell, rows = np.zeros(cells.values.shape, np.float32), np.flatnonzero(conflict)
         # All the terms of a formula miss alike, so its size says little about the culprit.
         by_cell[:, rows] = self._blame(beyond_chance(nats[:, rows], width).clip(max=CLEAR), width)
-        return Evidence(by_cell, (Signal("miss", widest, 0.1, tests=width),), conflict=conflict)
+        return Evidence(by_cell, (Chance("miss", widest, width),), conflict=conflict)
 
     def _blame(self, misses: np.ndarray, width: int) -> np.ndarray:
         """(formulas, rows) -> (columns, rows)"""
@@ -71,7 +82,9 @@ class Formulas(Check):
             votes[own.columns[0]] += (len(own.factors) > 2 and max(own.factors[1:]) < 0) / 10
         return by_cell * np.exp(votes.clip(-2, 2) / CLEAR)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         formulas = {formula.columns[0]: formula for formula in self.formulas}
         found: list[Expectation | None] = []
         for column, row in places:
@@ -83,13 +96,20 @@ class Formulas(Check):
             found.append(Expectation(ranges, formula.inputs, kind="formula") if ranges else None)
         return found
 
+    def accounts_for(self, schema: Schema) -> set[tuple[int, int]]:
+        """The rows that a formula exempts are left to the network."""
+        exact = [formula for formula in self.formulas if formula.is_exact and not formula.unless]
+        return {pair for formula in exact for pair in permutations(formula.columns.tolist(), 2)}
+
     def dependencies(self) -> list[tuple[int, int]]:
         return [(own.columns[0], other) for own in self.formulas for other in own.inputs]
 
 
-def _sample(training: Training, formula: Formula, sums: np.ndarray) -> Sample:
+def _sample(
+    training: Training, formula: Formula, sums: np.ndarray, rng: np.random.Generator
+) -> Sample:
     # Sums get the noise that rounding adds, or an exact formula would flag a cent.
-    noisy = sums + _rounding(training, formula) * training.rng.normal(size=len(sums))
+    noisy = sums + _rounding(training, formula) * rng.normal(size=len(sums))
     width = _least_width(training, formula, sums)
     sample = sample_of(training, formula.columns[0], noisy, 0, np.nan, width)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
 from whyodd.columns import Cells
 from whyodd.context.log import Log
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.context.spans import duration, every
-from whyodd.context.usual import Usual
 from whyodd.series.pace import Pace
 
 LEAST = 7.5  # nats, which flag a row at the default rate
@@ -16,6 +16,8 @@ LEAST = 7.5  # nats, which flag a row at the default rate
 
 @dataclass(frozen=True, eq=False)
 class Gaps(Check):
+    priority = Priority.ROW
+
     log: Log
     pace: Pace
 
@@ -26,7 +28,9 @@ class Gaps(Check):
             nats[-1, rows] = LEAST + 2 * np.log1p(np.abs(history.waits[rows]) / self.pace.longest)
         return broken_rule(nats)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         assert cells.context.history
         pace = every(self.pace.usual, self.log.is_dated)
         found: list[Expectation | None] = []

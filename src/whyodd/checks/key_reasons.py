@@ -1,6 +1,6 @@
 """What to say of a row that breaks a key's rule, and whether it may be mended unseen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Expectation
-from whyodd.checks.key_rules import Dependency
+from whyodd.checks.key_rules import KeyAndColumn, KeyRule
 from whyodd.columns import Cells, Column, Kind
 from whyodd.columns.hashing import look_up, shortened
 from whyodd.columns.keys import folded
 from whyodd.columns.misspellings import is_garbled
 from whyodd.columns.safe_changes import is_impossible, is_plain_misspelling
-from whyodd.context.spellings import Spellings
-from whyodd.context.tallies import Tallies
 from whyodd.thresholds import COMMON_ROWS, HABIT
+from whyodd.totals import Total
+from whyodd.totals.spellings import Spellings
+from whyodd.totals.tallies import Tallies
 
 LEAST_WITNESSES = 3  # rows of the same key that must have a value, before another is mended to it
 
@@ -28,18 +29,6 @@ class Witnesses:
     spellings: Spellings  # of the usual values
     agreeing: np.ndarray  # for each of the rule's keys, the rows that have its usual value
     dissent: Tallies  # the other values, under their key's place plus one
-
-    @classmethod
-    def of(cls, rule: Dependency, cells: Cells) -> Self | None:
-        if rule.pair.only_filled or not cells.has(column := rule.pair.column):
-            return None
-        groups = rule.groups(cells)
-        agree = rule.agree(cells, groups)
-        return cls(
-            Spellings.of(rule.usual[groups[agree]], cells.typed(column).filter(agree)),
-            np.bincount(groups[agree], minlength=len(rule.keys)),
-            Tallies.of([(groups[~agree] + 1, cells.keys(column)[~agree])]),
-        )
 
     def __add__(self, other: Self) -> "Witnesses":
         spellings = self.spellings + other.spellings
@@ -71,8 +60,31 @@ class Witnesses:
         return {(key, value): rows for key, value, rows in self.dissent.frames[0].rows()}
 
 
+@dataclass(frozen=True)
+class RuleWitnesses(Total[Witnesses]):
+    pair: KeyAndColumn
+    rule: KeyRule = field(compare=False)  # a model has only one for each pair
+
+    @classmethod
+    def for_rule(cls, rule: KeyRule) -> Self:
+        return cls(rule.pair, rule)
+
+    def of(self, cells: Cells) -> Witnesses:
+        rule, column = self.rule, self.pair.column
+        groups = rule.groups(cells)
+        agree = rule.agree(cells, groups)
+        differ = (groups >= 0) & ~agree
+        typed = cells.typed(column).filter(agree) if agree.any() else pl.Series(dtype=pl.String)
+        values = cells.keys(column)[differ] if differ.any() else np.zeros(0, np.uint64)
+        return Witnesses(
+            Spellings.of(rule.usual[groups[agree]], typed),
+            np.bincount(groups[agree], minlength=len(rule.keys)),
+            Tallies.of([(groups[differ] + 1, values)]),
+        )
+
+
 def expectations(
-    rule: Dependency,
+    rule: KeyRule,
     witnesses: Witnesses | None,
     cells: Cells,
     groups: np.ndarray,
@@ -107,7 +119,7 @@ def expectations(
     return answers
 
 
-def _answer(rule: Dependency, witnesses: Witnesses | None, group: int, typed: str) -> Expectation:
+def _answer(rule: KeyRule, witnesses: Witnesses | None, group: int, typed: str) -> Expectation:
     grounds = f"as in {rule.agreeing[group]:,} of {rule.rows[group]:,} such rows"
     kind = "mismatch" if typed else "blank"
     answer = Expectation(given=(rule.pair.key,), kind=kind, grounds=grounds)
@@ -119,7 +131,7 @@ def _answer(rule: Dependency, witnesses: Witnesses | None, group: int, typed: st
     return answer._replace(words=name or "the value that it had at fit", suggested=name)
 
 
-def _usual_name(rule: Dependency, witnesses: Witnesses | None, group: int) -> str | None:
+def _usual_name(rule: KeyRule, witnesses: Witnesses | None, group: int) -> str | None:
     """As the table at hand spells it, or else as the model does."""
     if witnesses and (name := witnesses.spellings.names.get(int(rule.usual[group]))):
         return name
@@ -127,7 +139,7 @@ def _usual_name(rule: Dependency, witnesses: Witnesses | None, group: int) -> st
     return rule.names[place] if place >= 0 else None
 
 
-def _may_vary(rule: Dependency, column: Column, group: int) -> bool:
+def _may_vary(rule: KeyRule, column: Column, group: int) -> bool:
     """A number or a yes may change by right, so it takes a large group to suggest another."""
     may_change = column.is_number or column.kind is Kind.BOOLEAN
     return may_change and bool(rule.agreeing[group] < (1 - HABIT / 2) * rule.rows[group])

@@ -13,7 +13,7 @@ from whyodd.columns.moments import DateColumn
 _FILLED = np.uint64(1)
 
 
-class Pair(NamedTuple):
+class KeyAndColumn(NamedTuple):
     key: int
     column: int
     only_filled: bool  # the key says only that the cell is neither blank nor 0
@@ -27,10 +27,10 @@ class Pair(NamedTuple):
         return np.where(is_zero | (cells.states[self.column] == State.MISSING), BLANK, _FILLED)
 
 
-class Dependency(NamedTuple):
+class KeyRule(NamedTuple):
     """Each array has one entry for each key whose rows nearly all agree."""
 
-    pair: Pair
+    pair: KeyAndColumn
     keys: np.ndarray  # sorted hashes
     usual: np.ndarray  # the hash of the value that they agree on
     agreeing: np.ndarray

@@ -1,6 +1,6 @@
 """Finds the rules of the `Keys` check. They are chosen on the sample, and counted over all rows."""
 
-from functools import partial
+from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple, Self
 
@@ -8,24 +8,24 @@ import numpy as np
 import polars as pl
 import scipy
 
-from whyodd.checks.key_reasons import Witnesses, expectations
-from whyodd.checks.key_rules import Dependency, Pair
+from whyodd.checks.key_reasons import RuleWitnesses, expectations
+from whyodd.checks.key_rules import KeyAndColumn, KeyRule
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
 from whyodd.columns.categories import FEW_LEVELS
 from whyodd.columns.hashing import WHOLE, bits_for, shortened
-from whyodd.context.tallies import Tallies
 from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
+from whyodd.totals import Total
+from whyodd.totals.tallies import Tallies
 
 KEYS_A_COLUMN = 3
 
 
-def find_rules(training: Training) -> tuple[Dependency, ...]:
+def find_rules(training: Training) -> tuple[KeyRule, ...]:
     if not (pairs := _candidates(training)):
         return ()
-    needed = {pair.column for pair in pairs if pair.only_filled}
-    tallies = training.count(partial(_tally, pairs), needed).frames
+    tallies = training.totals([ValueCounts(pair) for pair in pairs])
     found = (_dependency(training, *both) for both in zip(pairs, tallies, strict=True))
     return _within_budget(list(filter(None, found)))
 
@@ -33,27 +33,33 @@ def find_rules(training: Training) -> tuple[Dependency, ...]:
 class _Tried(NamedTuple):
     """A rule, and how it fares in the sample."""
 
-    rule: Dependency
+    rule: KeyRule
     is_broken: np.ndarray  # (rows,)
     typos: float  # the share of those breaks
 
     @classmethod
-    def of(cls, rule: Dependency, cells: Cells) -> Self:
+    def of(cls, rule: KeyRule, cells: Cells) -> Self:
         groups = rule.broken(cells)
         rows = np.flatnonzero(groups >= 0)[:100]
-        witnesses = Witnesses.of(rule, cells) if len(rows) else None
+        witnesses = (
+            RuleWitnesses.for_rule(rule).of(cells)
+            if len(rows) and not rule.pair.only_filled
+            else None
+        )
         some = expectations(rule, witnesses, cells, groups, rows)
         return cls(rule, groups >= 0, sum(own.kind == "typo" for own in some) / max(len(some), 1))
 
 
-def _candidates(training: Training) -> list[Pair]:
+def _candidates(training: Training) -> list[KeyAndColumn]:
     """The pairs in which rows that share the key nearly always share the value too."""
     if not training.key_columns:
         return []
     cells, width = training.cells, len(training.columns)
     codes = np.array([training.codes(column) for column in range(len(cells.columns))])
     some = codes[:, :STRUCTURE_ROWS]
-    filled = np.array([Pair(0, column, True).values(cells) for column in range(width)], np.int32)
+    filled = np.array(
+        [KeyAndColumn(0, column, True).values(cells) for column in range(width)], np.int32
+    )
     lines = np.vstack([codes, filled])
     by_chance = np.mean(lines[:, : some.shape[1] - 1] != lines[:, 1 : some.shape[1]], 1)
 
@@ -74,7 +80,7 @@ def _candidates(training: Training) -> list[Pair]:
                     (differ[line] - SELDOM * np.mean(own > 0) * np.mean(own[1:] == own[:-1]), key)
                 )
     pairs = [
-        Pair(key, line % len(codes), line >= len(codes))
+        KeyAndColumn(key, line % len(codes), line >= len(codes))
         for line, keys in merits.items()
         for _, key in sorted(keys)[: 1 if line >= len(codes) else KEYS_A_COLUMN]
     ]
@@ -82,11 +88,24 @@ def _candidates(training: Training) -> list[Pair]:
     return [pair for pair in pairs if not (pair.only_filled and pair[:2] in plain)][:200]
 
 
-def _tally(pairs: list[Pair], cells: Cells) -> Tallies:
-    return Tallies.of([(cells.keys(pair.key), pair.values(cells)) for pair in pairs])
+@dataclass(frozen=True)
+class ValueCounts(Total[pl.DataFrame]):
+    """How often each key has each value."""
+
+    pair: KeyAndColumn
+
+    @property
+    def reads(self) -> list[int]:
+        return [self.pair.column] if self.pair.only_filled else []
+
+    def of(self, cells: Cells) -> Tallies:
+        return Tallies.of([(cells.keys(self.pair.key), self.pair.values(cells))])
+
+    def result(self, merged: Tallies) -> pl.DataFrame:
+        return merged.frames[0]
 
 
-def _dependency(training: Training, pair: Pair, tally: pl.DataFrame) -> _Tried | None:
+def _dependency(training: Training, pair: KeyAndColumn, tally: pl.DataFrame) -> _Tried | None:
     rows = pl.col("rows")
     groups = (
         tally.sort("key", "rows", "value")
@@ -140,14 +159,14 @@ def _beats_chance(tally: pl.DataFrame, groups: pl.DataFrame, tried_rules: int) -
     return bool(breaks <= wrong_guesses / 2 and chance * tried_rules < SELDOM)
 
 
-def _rule(training: Training, pair: Pair, groups: pl.DataFrame) -> Dependency:
+def _rule(training: Training, pair: KeyAndColumn, groups: pl.DataFrame) -> KeyRule:
     """From each steady group's `key`, `usual` value, `agreeing` rows and `rows`."""
     keys, usual, agreeing, rows = (
         groups[name].to_numpy() for name in ("key", "usual", "agreeing", "rows")
     )
     key_bits = bits_for(len(keys))
     value_bits = WHOLE if pair.only_filled else bits_for(len(np.unique(usual)))
-    rule = Dependency(pair, shortened(keys, key_bits), shortened(usual, value_bits), agreeing, rows)
+    rule = KeyRule(pair, shortened(keys, key_bits), shortened(usual, value_bits), agreeing, rows)
     rule = rule._replace(key_bits=key_bits, value_bits=value_bits)
     # What follows from a person, such as a salary, is as private as the person's name.
     key, column = (training.schema.judged[place] for place in pair[:2])
@@ -160,7 +179,7 @@ def _rule(training: Training, pair: Pair, groups: pl.DataFrame) -> Dependency:
     return rule._replace(named=named, names=tuple(names.values()))
 
 
-def _within_budget(tried: list[_Tried]) -> tuple[Dependency, ...]:
+def _within_budget(tried: list[_Tried]) -> tuple[KeyRule, ...]:
     """Where many rules are each broken now and then, they are tendencies. The strictest stay."""
     if not (tried := sorted(tried, key=lambda own: -own.rule.nats)):
         return ()
@@ -172,9 +191,7 @@ def _within_budget(tried: list[_Tried]) -> tuple[Dependency, ...]:
     return tuple(compress(rules, by_typos | (shares <= SELDOM / 10)))
 
 
-def _exempt(
-    rule: Dependency, breaks: np.ndarray, training: Training
-) -> tuple[tuple[int, int], ...]:
+def _exempt(rule: KeyRule, breaks: np.ndarray, training: Training) -> tuple[tuple[int, int], ...]:
     """The levels, of categories with few, most of whose rows break the rule."""
     found = []
     for place, column in enumerate(training.columns if breaks.sum() >= COMMON_ROWS else ()):

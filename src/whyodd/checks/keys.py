@@ -8,31 +8,29 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, broken_rule
-from whyodd.checks.key_reasons import Witnesses, expectations
-from whyodd.checks.key_rules import Dependency, Pair
+from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.key_reasons import RuleWitnesses, expectations
+from whyodd.checks.key_rules import KeyRule
 from whyodd.checks.key_search import find_rules
 from whyodd.checks.training import Training
-from whyodd.columns import Cells
+from whyodd.columns import Cells, Schema
 from whyodd.columns.categories import FEW_LEVELS
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 
 
 @dataclass(frozen=True, eq=False)
 class Keys(Check):
-    rules: tuple[Dependency, ...]
+    priority = Priority.KEY
+
+    rules: tuple[KeyRule, ...]
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
         rules = find_rules(training)
-        for key, column, only_filled in (rule.pair for rule in rules):
-            if not only_filled and training.schema.judged[key].counts[FEW_LEVELS:]:
-                training.settled.update([(key, column), (column, key)])  # too many for a network
         return cls(rules) if rules else None
 
-    def gather(self, cells: Cells) -> dict[Pair, Witnesses]:
-        found = {rule.pair: Witnesses.of(rule, cells) for rule in self.rules}
-        return {pair: witnesses for pair, witnesses in found.items() if witnesses}
+    def totals(self, schema: Schema) -> list[RuleWitnesses]:
+        return [RuleWitnesses.for_rule(rule) for rule in self.rules if not rule.pair.only_filled]
 
     def assess(self, cells: Cells) -> Evidence:
         nats, broken, kept = np.zeros((3, len(cells.columns), len(cells)), np.float32)
@@ -53,12 +51,16 @@ class Keys(Check):
         blame = np.where(accused, worst + broken, (nats > 0) * np.float32(CLEAR))
         return Evidence(blame, broken_rule(nats).signals, conflict=worst / 2)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         best: dict[tuple[int, int], tuple[tuple[bool, bool, int], Expectation]] = {}
         broken = [rule.broken(cells) for rule in self.rules]
         for rule, groups in zip(self.rules, broken, strict=True):
             rows = places[(places[:, 0] == rule.pair.column) & (groups[places[:, 1]] >= 0), 1]
-            found = expectations(rule, self.totals(cells).get(rule.pair), cells, groups, rows)
+            found = expectations(
+                rule, RuleWitnesses.for_rule(rule).known_to(cells), cells, groups, rows
+            )
             for row, answer in zip(rows.tolist(), found, strict=True):
                 merit = (
                     answer.is_sure,
@@ -74,6 +76,12 @@ class Keys(Check):
             for row in np.flatnonzero(groups >= 0).tolist():
                 answers.setdefault((rule.pair.key, row), mismatch)
         return [answers[column, row] for column, row in places.tolist()]
+
+    def accounts_for(self, schema: Schema) -> set[tuple[int, int]]:
+        """A key with few levels is left to the network too, which sees it beside other columns."""
+        pairs = [rule.pair[:2] for rule in self.rules if not rule.pair.only_filled]
+        pairs = [pair for pair in pairs if len(schema.judged[pair[0]].counts) > FEW_LEVELS]
+        return {*pairs, *((column, key) for key, column in pairs)}
 
     def owners(self) -> dict[int, int]:
         """For each column that follows from any key, the key with the most values."""

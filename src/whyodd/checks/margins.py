@@ -7,16 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance
+from whyodd.checks.check import Chance, Check, Evidence, Expectation, Measure, beyond_chance
 from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column
 from whyodd.columns.categories import FEW_LEVELS
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import Grouping, Sample, sort_out
 from whyodd.networks.shapes import present
 from whyodd.thresholds import SELDOM
+from whyodd.totals.periods import later_range
 
 RARE = 7.0  # nats that one value may add to its row's rarity; more makes it an extreme
 MOST_NOTES = 5
@@ -47,7 +48,7 @@ class Margins(Check):
             if column.is_private:  # anyone may be new, or have few rows
                 curves.nats[place] = curves.nats[place].clip(max=-np.log(SELDOM))
         if not training.trusted:
-            training.notes.extend(_far_groups(training.columns, groupings, len(training.cells)))
+            training.note(cls, *_far_groups(training.columns, groupings, len(training.cells)))
         sizes = enumerate(len(column.levels) for column in training.columns)
         return cls(curves, tuple(place for place, size in sizes if size > FEW_LEVELS))
 
@@ -57,13 +58,20 @@ class Margins(Check):
         if places := list(self.many_levels):
             terms[places[0]], terms[places[1:]] = terms[places].max(0), 0
         total = reduce(np.add, terms)  # in one order, however many rows
-        extreme = Signal("extreme", nats.max(0), 0.5, tests=len(nats))
-        signals = extreme, Signal("rarity", total, 0.05)
+        extreme = Chance("extreme", nats.max(0), len(nats))
+        signals = extreme, Measure("rarity", total)
         return Evidence(beyond_chance(nats, len(nats)), signals, rarity=total)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
-        found = (usual.instead_of(c, cells.values[c, row], is_extreme=True) for c, row in places)
-        return [Expectation(ranges) if ranges else None for ranges in found]
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
+        found: list[Expectation | None] = []
+        for column, row in places:
+            later = later_range(cells, column)
+            value = cells.values[column, row]
+            ranges = (later,) if later else usual.instead_of(column, value, is_extreme=True)
+            found.append(Expectation(ranges) if ranges else None)
+        return found
 
 
 def sample_of(

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Signal
+from whyodd.checks.check import Check, Evidence, Expectation, Measure
 from whyodd.columns import Cells
 from whyodd.columns.encoding import Encoding
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.networks import Weights
 from whyodd.networks.chunks import Array, Results
 from whyodd.networks.shapes import pad, padded_size
@@ -36,10 +36,12 @@ class Reconstruction(Check):
         parts = [(rows, self.encoding.by_column(own)) for rows, own, _ in self._outputs(cells)]
         row_errors, cell_errors = map(np.hstack, zip(*parts, strict=True))
         cell_errors[np.isnan(cells.values)] = 0
-        signal = Signal("error", self._on_tail_scale(row_errors.astype(np.float64)))
+        signal = Measure("error", self._on_tail_scale(row_errors.astype(np.float64)))
         return Evidence(signals=(signal,), row_errors=row_errors, cell_errors=cell_errors)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         rebuilt = self.rebuilt(cells)
         found: list[Expectation | None] = []
         for column, row in places:
@@ -100,7 +102,7 @@ class LocalOutliers(Check):
         from whyodd.networks import hics  # SciPy's trees are slow to import
 
         row_errors, cell_errors = hics.assess(self.weights, cells.values)
-        signal = Signal("error", np.log(row_errors + 1e-12))
+        signal = Measure("error", np.log(row_errors + 1e-12))
         return Evidence(signals=(signal,), row_errors=row_errors, cell_errors=cell_errors)
 
 

@@ -6,26 +6,29 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import STRUCTURE_ROWS, Training
-from whyodd.columns import Cells, Column, Kind
+from whyodd.columns import Cells, Column, Kind, Schema
 from whyodd.columns.categories import FEW_LEVELS
 from whyodd.columns.hints import listed
 from whyodd.columns.identifiers import is_running
-from whyodd.context.repeats import Repeated, Signature, find_repeated, row_keys
-from whyodd.context.usual import Usual
-from whyodd.thresholds import COMMON_ROWS, SELDOM
+from whyodd.context.quantiles import ReferenceQuantiles
+from whyodd.thresholds import SELDOM
+from whyodd.totals.repeats import RepeatedRows
 
+Signature = tuple[str, ...]  # the columns in which two rows must agree
 HABIT_NOTE = "{:.2g}% of rows repeat an earlier one. That is taken as this table's habit."
 
 
 @dataclass(frozen=True, eq=False)
 class Repeats(Check):
+    priority = Priority.ROW
+
     signatures: tuple[Signature, ...]  # the widest first
     columns: tuple[int, ...]  # the one to name for each: the id, or else its first
     nats: tuple[float, ...]
-    most: float  # the share of rows past which repeats are a habit
+    most: float  # the share of rows past which repeats would have been a habit
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
@@ -38,44 +41,49 @@ class Repeats(Check):
         is_record = any(not c.is_used or c.drifts or _is_key(c) for c in judged)
         most = SELDOM if is_record else SELDOM / 20
 
+        candidates = filter(
+            None, dict.fromkeys([whole, renumbered, *_by_reference(judged, varieties)])
+        )
         kept = {}
-        candidates = [whole, renumbered, *_by_reference(judged, varieties)]
-        for signature in filter(None, dict.fromkeys(candidates)):
-            repeats = len(find_repeated(row_keys(text, [signature])[0]).rows)
-            by_chance = _by_chance(text, signature) * training.census.rows
-            if by_chance > max(repeats / len(text) / 5, SELDOM / 100):
+        for signature, share in _shares_of_repeats(training, list(candidates)).items():
+            by_chance = _by_chance(text, signature) * training.profile.rows
+            if by_chance > max(share / 5, SELDOM / 100):
                 continue
-            if repeats <= (0 if training.trusted else max(most * len(text), 1)):
-                kept[signature] = counted_nats(repeats, len(text))
+            if share <= (0 if training.trusted else max(most, 1 / len(text))):
+                kept[signature] = counted_nats(share * len(text), len(text))
             elif signature == whole:
-                training.notes.append(HABIT_NOTE.format(100 * repeats / len(text)))
+                training.note(cls, HABIT_NOTE.format(100 * share))
                 return None
         places = {column.name: place for place, column in enumerate(judged)}
         columns = tuple(places[training.schema.id or signature[0]] for signature in kept)
         return cls(tuple(kept), columns, tuple(kept.values()), most) if kept else None
 
-    def gather(self, cells: Cells) -> dict[Signature, list[np.ndarray]]:
-        keys = row_keys(cells.text, self.signatures)
-        return {signature: [row] for signature, row in zip(self.signatures, keys, strict=True)}
-
-    def is_habit(self, repeated: Repeated, rows: int) -> bool:
-        """In the table at hand. A sample shows only few of a long table's repeats."""
-        return len(repeated.rows) > max(self.most * rows, 10 * COMMON_ROWS)
+    def totals(self, schema: Schema) -> list[RepeatedRows]:
+        return [RepeatedRows(signature) for signature in self.signatures]
 
     def assess(self, cells: Cells) -> Evidence:
         nats = np.zeros((max(self.columns) + 1, len(cells)), np.float32)
-        for column, own, earlier in zip(
-            self.columns, self.nats, cells.context.earlier, strict=False
+        for column, worth, earlier in zip(
+            self.columns, self.nats, self._earlier(cells), strict=True
         ):
-            nats[column, (earlier >= 0) & ~nats.any(0)] = own
+            nats[column, (earlier >= 0) & ~nats.any(0)] = worth
         return broken_rule(nats)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def _earlier(self, cells: Cells) -> np.ndarray:
+        """(signatures, rows): the row that each repeats, or -1."""
+        found = [RepeatedRows(signature).known_to(cells) for signature in self.signatures]
+        none = np.full(len(cells), -1)
+        return np.array([each.earlier_than(cells.context.rows) if each else none for each in found])
+
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         found: list[Expectation | None] = []
         blocks: dict[tuple[int, int], int] = {}
+        repeated = self._earlier(cells)
         for _, row in places:
-            which = int((cells.context.earlier[:, row] >= 0).argmax())
-            earlier, names = cells.context.earlier[which, row], self.signatures[which]
+            which = int((repeated[:, row] >= 0).argmax())
+            earlier, names = repeated[which, row], self.signatures[which]
             others = [column.name for column in usual.columns if column.name not in names]
             if len(others) < len(names):
                 extent = f", but for {listed(others, 'and')}" if others else ""
@@ -83,12 +91,28 @@ class Repeats(Check):
                 extent = f" in {listed(names, 'and')}"
             statement = f"the row repeats row {earlier}{extent}"
             # Copies of one row have one cause, and so has a run of rows that was entered twice.
-            own = cells.context.rows[row]
-            first = blocks[own, earlier] = blocks.get((own - 1, earlier - 1), earlier)
-            cause = f"repeat of {first}"
-            words = f"no repeat of row {earlier}"
-            found.append(Expectation(words=words, kind="repeat", statement=statement, cause=cause))
+            later = cells.context.rows[row]
+            first = blocks[later, earlier] = blocks.get((later - 1, earlier - 1), earlier)
+            found.append(
+                Expectation(
+                    words=f"no repeat of row {earlier}",
+                    kind="repeat",
+                    statement=statement,
+                    cause=f"repeat of {first}",
+                    pattern="repeated rows",
+                )
+            )
         return found
+
+
+def _shares_of_repeats(training: Training, signatures: list[Signature]) -> dict[Signature, float]:
+    """A sample seldom holds both rows of a pair. So if it shows any, the whole table is counted."""
+    totals = [RepeatedRows(signature) for signature in signatures]
+    found = [total.result(total.of(training.sample)) for total in totals]
+    if any(len(repeated.rows) for repeated in found):
+        found = training.totals(totals)
+    shares = [len(repeated.rows) / training.profile.rows for repeated in found]
+    return dict(zip(signatures, shares, strict=True))
 
 
 def _counts_rows(column: Column, cells: pl.Series) -> bool:

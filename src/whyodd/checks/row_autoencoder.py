@@ -41,7 +41,9 @@ class RowAutoencoder(Check):
     def fit(cls, training: Training) -> Self:
         values = training.values[:, :STRUCTURE_ROWS]
         features = Features.fit(training.ordered, training.levels, training.drifts)
-        crowd = (_followed if training.trusted else _trimmed)(features, values, training.rng)
+        crowd = (_followed if training.trusted else _trimmed)(
+            features, values, training.rng("row autoencoder")
+        )
         return cls(crowd, float(np.median(crowd.apply(_distance, values))) + 0.1)
 
     def assess(self, cells: Cells) -> Evidence:
@@ -55,7 +57,7 @@ class RowAutoencoder(Check):
         # Fine prototypes flatter their own rows, so each fold gets some that are blind to it.
         def measure(fold: int, part: np.ndarray) -> Results:
             others = training.values[:, masks[fold]][:, :STRUCTURE_ROWS]
-            crowd = _followed(self.crowd.features, others, training.rng)
+            crowd = _followed(self.crowd.features, others, training.rng("row autoencoder"))
             return crowd.apply(_distance, part)
 
         return self._evidence(*folds.by_fold(measure, training.values, len(masks)))

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 import scipy
 
-from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column, Kind, State
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
 
 IMPOSSIBLE = 745.0  # nats, past the smallest chance that a float can hold: flagged at any rate
@@ -24,6 +24,8 @@ _WANTED = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.TIME: "a time"}
 class Rules(Check):
     """Each array is (columns,), and holds the nats for breaking a rule; 0 where there is none."""
 
+    priority = Priority.FORM
+
     garbled: np.ndarray  # text among numbers or dates, or an infinity
     blank: np.ndarray
     new: float  # a level never seen in a column with few, or a change in a constant
@@ -34,30 +36,30 @@ class Rules(Check):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        census, columns, rows = training.census, training.columns, training.census.rows
+        profile, columns, rows = training.profile, training.columns, training.profile.rows
 
         def worth(breaks: np.ndarray, most: float) -> np.ndarray:
             nats = rule_nats(breaks, rows, 0 if training.trusted else most)
             return nats.astype(np.float32)
 
         exceptions = np.array(
-            [_exceptions(*pair, rows) for pair in zip(columns, census.off_centre, strict=True)]
+            [_exceptions(*pair, rows) for pair in zip(columns, profile.off_centre, strict=True)]
         )
         floor = np.array(
             [
                 _floor(*each, rows)
-                for each in zip(columns, training.ordered, census.negative, strict=False)
+                for each in zip(columns, training.ordered, profile.negative, strict=False)
             ]
         )
         return cls(
-            garbled=np.array([_garbled_nats(count, rows) for count in census.garbled], np.float32),
-            blank=worth(census.blank, SELDOM * rows)[: len(columns)],
+            garbled=np.array([_garbled_nats(count, rows) for count in profile.garbled], np.float32),
+            blank=worth(profile.blank, SELDOM * rows)[: len(columns)],
             new=counted_nats(0, rows),
             # Rare values are also how counts and categories thin out, so these must be rarer still.
             exception=worth(exceptions, max(SELDOM**2 * 2.5 * rows, rows >= 100)),
             last=np.array([max(len(column.levels) - 1, 0) for column in columns], np.float32),
             negative=worth(
-                np.where(np.isnan(floor), np.inf, census.negative), max(SELDOM * rows, 1)
+                np.where(np.isnan(floor), np.inf, profile.negative), max(SELDOM * rows, 1)
             ),
             floor=np.nan_to_num(floor).astype(np.float32),
         )
@@ -78,13 +80,17 @@ class Rules(Check):
             nats[column] = np.maximum(nats[column], by_state[states[column]])
         return broken_rule(nats)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         return [
             self._expect(column, cells.values[column, row], cells.states[column, row], usual)
             for column, row in places
         ]
 
-    def _expect(self, place: int, value: float, state: int, usual: Usual) -> Expectation | None:
+    def _expect(
+        self, place: int, value: float, state: int, usual: ReferenceQuantiles
+    ) -> Expectation | None:
         column = usual.columns[place]
         if state == State.MISSING:
             return FILLED

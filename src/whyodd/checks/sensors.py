@@ -1,17 +1,19 @@
 """A log's sensors, each judged by the rows before. See `series`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Signal, beyond_chance
+from whyodd.checks.check import Certain, Check, Evidence, Expectation, beyond_chance
 from whyodd.columns import Cells, Column
 from whyodd.columns.history import History
 from whyodd.context.log import Log
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.context.spans import duration
-from whyodd.context.usual import Usual
 from whyodd.series.alarm import alarm_nats
 from whyodd.series.fleet import Fleet
+from whyodd.series.readings import Readings
 from whyodd.series.views import View
 from whyodd.series.watch import Watch
 
@@ -24,10 +26,19 @@ class Sensors(Check):
     log: Log
     watch: Watch
 
-    def prepared(self, cells: Cells) -> Cells:
-        """As every check is to see them: with a history, if only that of rows which stand alone."""
-        history = cells.context.history or Fleet(self.watch).follow_sorted(self.log.read(cells))
-        cells = replace(cells, context=cells.context._replace(history=history))
+    @property
+    def running_total(self) -> Self:
+        return self
+
+    def read(self, cells: Cells) -> Readings:
+        return self.log.read(cells)
+
+    def start(self, jobs: int | None) -> Fleet:
+        return Fleet(self.watch, jobs)
+
+    def prepare(self, cells: Cells) -> Cells:
+        history = cells.context.history
+        assert history
         unsettled = history.has_moved | self.watch.habits.wanders[:, None]
         return self.log.for_row_checks(cells, unsettled)
 
@@ -38,9 +49,11 @@ class Sensors(Check):
         # Short of an objection, the blame still says which sensor is the oddest.
         beyond = beyond_chance(history.blame, len(View) * len(self.log.sensors))
         nats[list(self.log.sensors)] = np.maximum(beyond, history.blame / 10)
-        return Evidence(nats, (Signal("history", alarm_nats(history.alarms), tests=1),))
+        return Evidence(nats, (Certain("history", alarm_nats(history.alarms)),))
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         history, lines = cells.context.history, {p: n for n, p in enumerate(self.log.sensors)}
         assert history
         found: list[Expectation | None] = [None] * len(places)

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
 from whyodd.checks.gaps import LEAST
 from whyodd.columns import Cells
 from whyodd.context.log import Log
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.context.spans import duration
-from whyodd.context.usual import Usual
 from whyodd.series.pace import Pace
 from whyodd.series.readings import Readings
 
@@ -20,6 +20,8 @@ CHANCE = 1e-6  # that blanks strewn at random make a run that counts
 
 @dataclass(frozen=True, eq=False)
 class Silences(Check):
+    priority = Priority.ROW
+
     log: Log
     longest: np.ndarray  # (sensors,) seconds from a first blank, beyond which it is a silence
 
@@ -39,7 +41,9 @@ class Silences(Check):
                 nats[place, is_silent[sensor]] = LEAST + np.log(times)
         return broken_rule(nats)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         history, nats = cells.context.history, self.assess(cells).cells
         assert history and nats is not None
         found: list[Expectation | None] = []

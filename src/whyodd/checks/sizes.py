@@ -8,12 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
 from whyodd.checks.rules import rule_nats
 from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column, Kind
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.thresholds import COMMON_ROWS, SELDOM
 
 LEAP = 2.5  # times the next largest
@@ -23,18 +23,20 @@ LEAP = 2.5  # times the next largest
 class Sizes(Check):
     """Each array is (columns,). Nats are 0 where a column has no such rule."""
 
+    priority = Priority.SIZE
+
     ceiling: np.ndarray  # a leap beyond the largest of the column's own amounts
     beyond: np.ndarray  # nats for passing it
     zero: np.ndarray  # nats for a 0
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
-        census, width = training.census, len(training.columns)
+        profile, width = training.profile, len(training.columns)
         ceiling, leaps, zeros = np.zeros(width), np.full(width, np.inf), np.full(width, np.inf)
         for place, column in enumerate(training.columns):
             sizes = training.ordered[place] - column.zero
             sizes = sizes[sizes > max(column.step / 2, 1e-6 * abs(column.zero))]
-            is_amount = len(sizes) >= 100 and census.negative[place] < 5 * SELDOM * census.rows
+            is_amount = len(sizes) >= 100 and profile.negative[place] < 5 * SELDOM * profile.rows
             if (
                 column.kind is not Kind.NUMBER
                 or not is_amount
@@ -46,10 +48,10 @@ class Sizes(Check):
             # 0 is no small amount, if the smallest ones are well above it.
             least, low = sizes[[len(sizes) // 200, len(sizes) // 20]]
             if least > max(5 * column.step, low / 10) and column.step:
-                zeros[place] = census.zero[place]
-        most = 0 if training.trusted else SELDOM / 2 * census.rows
-        beyond = np.array([rule_nats(own, census.rows, max(most, 1))[0] for own in leaps[:, None]])
-        zero = rule_nats(zeros, census.rows, most)
+                zeros[place] = profile.zero[place]
+        most = 0 if training.trusted else SELDOM / 2 * profile.rows
+        beyond = np.array([rule_nats(own, profile.rows, max(most, 1))[0] for own in leaps[:, None]])
+        zero = rule_nats(zeros, profile.rows, most)
         arrays = (array.astype(np.float32) for array in (ceiling, beyond, zero))
         return cls(*arrays) if beyond.any() or zero.any() else None
 
@@ -64,7 +66,9 @@ class Sizes(Check):
                 nats[place, rows] = self.beyond[place] + 2 * np.log(LEAP * times)
         return broken_rule(nats)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         found: list[Expectation | None] = []
         for column, row in places:
             value = cells.values[column, row]
@@ -81,8 +85,8 @@ def _is_zero(column: Column, values: np.ndarray) -> np.ndarray:
 
 def _ceiling(training: Training, place: int) -> tuple[float, float]:
     """And how many rows lie beyond it."""
-    zero, rows = training.columns[place].zero, training.census.rows
-    largest = training.census.largest[place].astype(np.float64) - zero
+    zero, rows = training.columns[place].zero, training.profile.rows
+    largest = training.profile.largest[place].astype(np.float64) - zero
     largest = largest[largest > 0][: max(int(SELDOM / 2 * rows), 1) + 1]
     beyond = 0
     for count in np.flatnonzero(largest[:-1] > LEAP * largest[1:]) + 1:

@@ -1,21 +1,25 @@
 """What a check is fitted to. Work that several checks need is done here, once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from threading import Lock
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from whyodd.columns import Cells, Column, Schema
 from whyodd.columns.keys import as_text, keys_of
-from whyodd.context.census import Census
-from whyodd.context.tallies import Tallies
 from whyodd.networks import dependence, folds
 from whyodd.networks.shapes import pad, padded_columns
 from whyodd.networks.slots import Slots
 from whyodd.thresholds import COMMON_ROWS
+from whyodd.totals import Total
+from whyodd.totals.profile import TableProfile
+
+if TYPE_CHECKING:
+    from whyodd.checks.check import Check
 
 MOST_KEYS = 30
 STRUCTURE_ROWS = 4000  # enough to find links, formulas and the crowd
@@ -40,16 +44,41 @@ class Training:
     cells: Cells  # in random order, so that a check takes as many as it needs from the front
     held_out: Cells  # the rows to calibrate on; `cells` again, where none can be spared
     sample: Cells  # both of those, in file order
-    census: Census  # of the whole table
-    # Adds up a function over all of it. Only the given columns get their values, which take time.
-    count: Callable[[Callable[[Cells], Tallies], set[int]], Tallies]
+    profile: TableProfile  # of the whole table
+    totals: Callable[[Sequence[Total]], list[Any]]  # their results, over the whole table
     trusted: bool
-    rng: np.random.Generator
+    seed: int
     jobs: int | None = None  # threads
-    # Pairs of columns whose relation is already accounted for. Later checks leave it alone.
-    settled: set[tuple[int, int]] = field(default_factory=set)
-    notes: list[str] = field(default_factory=list)  # a check adds what the user should know
+    # Pairs of columns that only seem related, such as a meter and the name of its machine.
+    unrelated: frozenset[tuple[int, int]] = frozenset()
+    _fitted: dict[type, "Check | None"] = field(default_factory=dict)
+    _locks: dict[type, Lock] = field(default_factory=dict)
+    _notes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     _codes: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def fitted(self, kind: "type[Check]") -> "Check | None":
+        """Each kind of check is fitted once, by whichever thread asks for it first."""
+        with self._locks.setdefault(kind, Lock()):
+            if kind not in self._fitted:
+                self._fitted[kind] = kind.fit(self)
+        return self._fitted[kind]
+
+    def accounted_for(self, *kinds: "type[Check]") -> set[tuple[int, int]]:
+        """The pairs of columns that a check may leave alone, since these others judge them."""
+        checks = filter(None, map(self.fitted, kinds))
+        return set(self.unrelated).union(*(check.accounts_for(self.schema) for check in checks))
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Each purpose has its own stream, so that no check's draws depend on another's."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+    def note(self, kind: type, *notes: str) -> None:
+        """What the user should know of a check's fit."""
+        self._notes[kind.__name__] = notes
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(note for _, notes in sorted(self._notes.items()) for note in notes)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -108,8 +137,8 @@ class Training:
 
     def spellings(self, name: str) -> pl.DataFrame:
         """Each `cell` of a column with its `rows`: of the whole table, if it is a category."""
-        if name in self.census.spellings:
-            return self.census.spellings[name]
+        if name in self.profile.spellings:
+            return self.profile.spellings[name]
         return self.sample.text[name].alias("cell").value_counts(name="rows")
 
     def names(self, column: int, keys: np.ndarray) -> dict[int, str]:
@@ -130,12 +159,3 @@ class Training:
         category.read(cells, codes, states)
         names = dict(zip(codes.tolist(), as_text(cells), strict=True))
         return [names.get(code, "") for code in range(len(category.levels))]
-
-    def is_segment(self, column: int, rows: np.ndarray) -> bool:
-        """Whether a related column accounts for the far values that `rows`, a mask, have here."""
-        for other in self.values[self.links.related(column)]:
-            _, level, size = np.unique(other, return_inverse=True, return_counts=True)
-            mostly_far = (np.bincount(level, rows) > size / 2) & (size >= COMMON_ROWS)
-            if (rows & mostly_far[level]).sum() > rows.sum() / 2:
-                return True
-        return False

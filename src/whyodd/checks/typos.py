@@ -1,26 +1,27 @@
 """A rare level that is a slip for a common one: mistyped, cut short, or in the wrong column."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import Check, Evidence, Expectation, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import Training
-from whyodd.columns import Cells, Column
+from whyodd.columns import Cells, Column, Schema
 from whyodd.columns.categories import FEW_LEVELS, CategoryColumn
 from whyodd.columns.hashing import SPARE_BITS, WHOLE, bits_for, look_up, shortened, text_keys
 from whyodd.columns.keys import folded, keys_of
 from whyodd.columns.misspellings import Speller, is_short_rhyme
 from whyodd.columns.safe_changes import is_respelling
 from whyodd.columns.spelling import level_key
-from whyodd.context.spellings import Spellings
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.thresholds import COMMON_ROWS, HABIT
+from whyodd.totals import Total
+from whyodd.totals.spellings import Spellings
 
 _AT_HOME_ANYWHERE = ["unknown", "other", "none", "missing", "various", "mixed", "all", "not known"]
 
@@ -89,20 +90,24 @@ class Lexicon:
         return Speller(self.words)
 
 
-@dataclass(frozen=True, eq=False)
-class NamesAtHand:
-    """A private vocabulary's levels, as the table at hand spells them. Slices add up."""
+@dataclass(frozen=True)
+class NamesAtHand(Total[Lexicon]):
+    """A private vocabulary's levels, as the table at hand spells them."""
 
-    levels: tuple[str, ...]
-    spellings: Spellings
+    column: int
+    levels: tuple[str, ...] = field(compare=False)
 
-    def __add__(self, other: Self) -> "NamesAtHand":
-        return NamesAtHand(self.levels, self.spellings + other.spellings)
+    def of(self, cells: Cells) -> Spellings:
+        column = cells.columns[self.column]
+        if not (isinstance(column, CategoryColumn) and cells.has(self.column)):
+            return Spellings.of(np.zeros(0, np.uint64), pl.Series(dtype=pl.String))
+        keys = cells.keys(self.column)
+        is_known = np.isin(shortened(keys, column.hash_bits), column.level_hashes)
+        hashes = keys[is_known] >> np.uint64(WHOLE - column.hash_bits)
+        return Spellings.of(hashes, cells.typed(self.column).filter(is_known))
 
-    @cached_property
-    def lexicon(self) -> Lexicon:
-        names = self.spellings.names
-        return Lexicon([names.get(int(level[1:], 16)) for level in self.levels])
+    def result(self, merged: Spellings) -> Lexicon:
+        return Lexicon([merged.names.get(int(level[1:], 16)) for level in self.levels])
 
 
 class Stray(NamedTuple):
@@ -116,6 +121,8 @@ class Stray(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Typos(Check):
+    priority = Priority.SPELLING
+
     vocabularies: tuple[Vocabulary, ...]
     strays: tuple[Stray, ...]
 
@@ -132,17 +139,9 @@ class Typos(Check):
         vocabularies, strays = tuple(filter(None, found)), _strays(training, levels, public)
         return cls(vocabularies, strays) if vocabularies or strays else None
 
-    def gather(self, cells: Cells) -> dict[int, NamesAtHand]:
-        found = {}
-        for vocabulary in self.vocabularies:
-            column = cells.columns[place := vocabulary.column]
-            if isinstance(column, CategoryColumn) and column.is_private and cells.has(place):
-                keys = cells.keys(place)
-                is_known = np.isin(shortened(keys, column.hash_bits), column.level_hashes)
-                hashes = keys[is_known] >> np.uint64(WHOLE - column.hash_bits)
-                spellings = Spellings.of(hashes, cells.typed(place).filter(is_known))
-                found[place] = NamesAtHand(vocabulary.levels, spellings)
-        return found
+    def totals(self, schema: Schema) -> list[NamesAtHand]:
+        private = [each for each in self.vocabularies if schema.judged[each.column].is_private]
+        return [NamesAtHand(vocabulary.column, vocabulary.levels) for vocabulary in private]
 
     def assess(self, cells: Cells) -> Evidence:
         nats = np.zeros_like(cells.values)
@@ -161,7 +160,9 @@ class Typos(Check):
                 nats[stray.column, rows[look_up(stray.keys, keys) >= 0]] = stray.nats
         return broken_rule(nats)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         found: dict[tuple[int, int], Expectation] = {}
         for stray in self.strays:
             if len(rows := places[places[:, 0] == stray.column, 1]):
@@ -187,8 +188,7 @@ class Typos(Check):
     def _lexicon(self, vocabulary: Vocabulary, cells: Cells) -> Lexicon:
         if not cells.columns[vocabulary.column].is_private:
             return vocabulary.lexicon
-        at_hand = self.totals(cells).get(vocabulary.column)
-        return at_hand.lexicon if at_hand else Lexicon([])
+        return NamesAtHand(vocabulary.column, vocabulary.levels).known_to(cells) or Lexicon([])
 
     @staticmethod
     def _first_doubtful(own: Vocabulary, cells: Cells) -> int:
@@ -213,7 +213,7 @@ def _levels(training: Training, column: Column) -> pl.DataFrame:
 
 def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabulary | None:
     """None if this column's levels are near one another by nature, as short codes are."""
-    column, rows = training.columns[place], training.census.rows
+    column, rows = training.columns[place], training.profile.rows
     named, counts = folded(pl.Series(training.level_names(place))), np.array(column.counts[:-1])
     near = Speller(named).corrections(levels["word"], of_known=True).join(levels, "word")
     near = near.with_columns(ratio=pl.Series(counts[near["level"].to_numpy()]) / pl.col("rows"))
@@ -293,6 +293,6 @@ def _strays(
                 and shared.sum() < COMMON_ROWS * (not training.trusted) + 0.5
                 and one_offs <= len(own) / 2
             ):
-                nats = counted_nats(int(shared.sum()), training.census.rows)
+                nats = counted_nats(int(shared.sum()), training.profile.rows)
                 found.append(Stray(column, source, np.sort(keys.to_numpy()), nats))
     return tuple(found)

@@ -20,7 +20,7 @@ from whyodd.engine.copies import check_copy, write_copy
 from whyodd.engine.matching import Changes
 from whyodd.engine.mending import as_changes, chosen_changes
 from whyodd.engine.model import Model
-from whyodd.engine.survey import Sink, survey_table
+from whyodd.engine.scan import Sink, scan_table
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
@@ -110,7 +110,7 @@ def review(
         changed = Changes(renames(rename), without, before.parameters["label"])
         before = before.for_use(None, changed, input.jobs)
         after = reviewing.reviewed(before, table, verdicts)
-        changes = reviewing.changes(*(survey_table(own, table, top=0) for own in (before, after)))
+        changes = reviewing.changes(*(scan_table(own, table, top=0) for own in (before, after)))
         save_model(after, model)
     _note(*table.notes)
     terminal.show_review(table.name, reviewing.tally(before, after), changes, model)
@@ -179,8 +179,6 @@ def _judge(
     label: str | None,
     normal: str | None,
 ) -> None:
-    if output.episodes:
-        model.require_log("--episodes")
     with ExitStack() as files:  # if anything fails, no output appears
         out: Sink | None
         cells: Sink | None
@@ -201,7 +199,7 @@ def _judge(
 
             workbook = Workbook(model.schema)
             out, cells = workbook.add_rows, _both(workbook.add_cells, cells)
-        survey = survey_table(
+        result = scan_table(
             model,
             table,
             top=output.top,
@@ -212,10 +210,10 @@ def _judge(
             cells=cells,
             keep_columns=output.keep_columns or bool(output.workbook),
         )
-        if output.episodes and survey.episodes:
-            files.enter_context(TableWriter(output.episodes)).write(survey.episodes.table())
+        if output.episodes:
+            files.enter_context(TableWriter(output.episodes)).write(result.episode_table())
         if output.mended:
-            changes = as_changes(pl.concat(sure), survey.table.names)
+            changes = as_changes(pl.concat(sure), result.table.names)
             with working("Mending"):
                 changes = write_copy(table.source, changes, output.mended, files, restyle=False)
             _note(
@@ -227,16 +225,16 @@ def _judge(
                 cells_workbook.write()
         if output.workbook:
             with working("Writing the workbook"):
-                summary = wording.verdict(survey), wording.chance(survey)
-                workbook.write(output.workbook, survey.table.names, summary, survey.conditions)
+                summary = wording.verdict(result), wording.chance(result)
+                workbook.write(output.workbook, result.table.names, summary, result.conditions)
         if output.report:
-            from whyodd.report.page import write_survey
+            from whyodd.report.page import write_scan
 
             with working("Writing the report"):
-                write_survey(output.report, survey, sample)
-    _note(*table.notes, survey.shift)
-    terminal.show_survey(survey, output.top, output.paths, changes)
-    if output.fail_on_outliers and survey.flagged:
+                write_scan(output.report, result, sample)
+    _note(*table.notes, result.shift)
+    terminal.show_scan(result, output.top, output.paths, changes)
+    if output.fail_on_outliers and result.flagged:
         raise typer.Exit(1)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from whyodd.columns.hints import listed
 from whyodd.engine.model import Model
 from whyodd.engine.review import review
-from whyodd.engine.survey import Survey
+from whyodd.engine.scan import ScanResult
 from whyodd.engine.tables import Table
 from whyodd.engine.verdict_rows import verdicts_on
 from whyodd.errors import FileError
@@ -58,11 +58,11 @@ def _answers(model: Model | None) -> dict[int | str, bool]:
     return dict([*on_rows, *on_patterns])
 
 
-def changes(before: Survey, after: Survey) -> list[tuple[str, str]]:
+def changes(before: ScanResult, after: ScanResult) -> list[tuple[str, str]]:
     """The flagged rows before and after: in all, of each pattern that changed, and quieted."""
     old, new = (
-        Counter({name: len(rows) for name, rows in survey.patterns.rows()})
-        for survey in (before, after)
+        Counter({name: len(rows) for name, rows in scan.patterns.rows()})
+        for scan in (before, after)
     )
     names = [name for name in old | new if old[name] != new[name]]
     names.sort(key=lambda name: -abs(old[name] - new[name]))

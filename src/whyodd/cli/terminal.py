@@ -15,7 +15,7 @@ from whyodd.columns.changes import Change
 from whyodd.columns.spelling import quote
 from whyodd.engine import tables
 from whyodd.engine.model import Model
-from whyodd.engine.survey import Survey
+from whyodd.engine.scan import ScanResult
 from whyodd.report import log_wording, wording
 from whyodd.report.printable import printable
 from whyodd.report.wording import counted
@@ -27,21 +27,17 @@ Cell = str | Text
 Section = list[RenderableType]
 
 
-def show_survey(
-    survey: Survey, top: int, written: list[Path | None], changes: list[Change] | None = None
+def show_scan(
+    scan: ScanResult, top: int, written: list[Path | None], changes: list[Change] | None = None
 ) -> None:
-    style = "bold red" if survey.flagged else "bold green"
-    measures = wording.measures(survey)
+    style = "bold red" if scan.flagged else "bold green"
+    measures = wording.measures(scan)
     _print(
-        _columns(survey.table.name, len(survey.scores), survey.model),
-        [_text(wording.verdict(survey), style), _text(wording.chance(survey))],
-        *(
-            [_episodes(survey, top)]
-            if survey.episodes
-            else [_patterns(survey), _oddest(survey, top)]
-        ),
+        _columns(scan.table.name, len(scan.scores), scan.model),
+        [_text(wording.verdict(scan), style), _text(wording.chance(scan))],
+        *([_episodes(scan, top)] if scan.episodes else [_patterns(scan), _oddest(scan, top)]),
         _section("Against the label", measures.items(), ["left", "right"]),
-        [] if changes is None else _changes(changes, survey.table.names),
+        [] if changes is None else _changes(changes, scan.table.names),
         _written(written),
     )
 
@@ -97,14 +93,14 @@ def _columns(name: str, rows: int, model: Model) -> Section:
     return _section(title, [(_text(kind, "dim"), _some(names)) for kind, names in kinds.items()])
 
 
-def _patterns(survey: Survey) -> Section:
+def _patterns(scan: ScanResult) -> Section:
     lines = [
-        (counted(len(rows), "row"), _pattern(pattern, survey.conditions.get(pattern)))
-        for pattern, rows in survey.patterns.head(MOST_PATTERNS).iter_rows()
+        (counted(len(rows), "row"), _pattern(pattern, scan.conditions.get(pattern)))
+        for pattern, rows in scan.patterns.head(MOST_PATTERNS).iter_rows()
     ]
-    if rest := len(survey.patterns) - len(lines):
+    if rest := len(scan.patterns) - len(lines):
         lines.append(("", _text(f"and {rest:,} more", "dim")))
-    title = counted(len(survey.patterns), "pattern") + wording.patterns_scope(survey)
+    title = counted(len(scan.patterns), "pattern") + wording.patterns_scope(scan)
     return _section(title, lines, ["right", "left"])
 
 
@@ -112,16 +108,16 @@ def _pattern(name: str, condition: str | None) -> Text:
     return Text.assemble(_text(name, "cyan"), _text(f": {condition}" if condition else ""))
 
 
-def _oddest(survey: Survey, top: int) -> Section:
-    ids, lines = survey.ids, []
-    for place in survey.by_turns(top):
-        found = survey.findings.table.row(place, named=True)
+def _oddest(scan: ScanResult, top: int) -> Section:
+    ids, lines = scan.ids, []
+    for place in scan.by_turns(top):
+        found = scan.findings.table.row(place, named=True)
         where = f"line {found['line']}" if "line" in found else f"row {found['row']}"
         if "line" in found and " repeats row " in (found["reason"] or ""):
             where += f" (row {found['row']})"  # as the reason counts them
         more = found["rows"] - 1
         heading = Text.assemble(
-            _text(f"{survey.model.schema.id} {ids[place]}, {where}" if ids else where, "bold"),
+            _text(f"{scan.model.schema.id} {ids[place]}, {where}" if ids else where, "bold"),
             _text(f" and {counted(more, 'more row')}" * bool(more), "bold"),
             ": " * bool(found["columns"]),
             _text(", ".join(found["columns"]), "cyan"),
@@ -134,12 +130,12 @@ def _oddest(survey: Survey, top: int) -> Section:
     return _section("Oddest rows, each pattern's worst first", lines, ["right", "left"])
 
 
-def _episodes(survey: Survey, top: int) -> Section:
-    assert survey.episodes
-    every, lines = survey.episodes.finish(), []
+def _episodes(scan: ScanResult, top: int) -> Section:
+    assert scan.episodes
+    every, lines = scan.episodes.finish(), []
     for episode in log_wording.weightiest(every, top):
         heading = Text.assemble(
-            _text(log_wording.when(survey.model, episode), "bold"),
+            _text(log_wording.when(scan.model, episode), "bold"),
             _text(f" ({log_wording.where(episode)})", "dim"),
             ": " * bool(episode.columns),
             _text(_some(episode.columns), "cyan"),

@@ -19,22 +19,15 @@ class Context(NamedTuple):
     """What some rows know of the rest of the table that they are in. Rows are on the last axis."""
 
     rows: np.ndarray  # (rows,): their positions in it
-    earlier: np.ndarray  # (signatures, rows): the row that each repeats, or -1
     history: History | None = None  # in a log
-    totals: Mapping[type, Any] = {}  # of the whole table, by the kind of check
-
-    @classmethod
-    def alone(cls, rows: int) -> "Context":
-        return cls(np.arange(rows), np.empty((0, rows), int))
+    totals: Mapping[Any, Any] = {}  # each `Total` of the whole table, with its result
 
     def take(self, rows: np.ndarray | slice) -> "Context":
-        history = self.history and self.history.take(rows)
-        return Context(self.rows[rows], self.earlier[:, rows], history, self.totals)
+        return Context(self.rows[rows], self.history and self.history.take(rows), self.totals)
 
     def joined(self, other: "Context") -> "Context":
         history = self.history and other.history and History.join([self.history, other.history])
-        earlier = np.hstack([self.earlier, other.earlier])
-        return Context(np.append(self.rows, other.rows), earlier, history, self.totals)
+        return Context(np.append(self.rows, other.rows), history, self.totals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +40,6 @@ class Cells:
     states: np.ndarray  # (used columns, rows) uint8 of State
     context: Context
     _keys: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
-
-    @classmethod
-    def unread(cls, columns: tuple[Column, ...], text: pl.DataFrame) -> "Cells":
-        """With their text and their keys, but with no values: those take time."""
-        none = np.empty((0, len(text)), np.float32)
-        return cls(columns, text, none, none.astype(np.uint8), Context.alone(len(text)))
 
     def __len__(self) -> int:
         return self.values.shape[1]

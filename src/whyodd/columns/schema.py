@@ -84,22 +84,26 @@ class Schema:
         centuries = [century_note(date.name, date.first_year) for date in dates if date.first_year]
         return *codes, *centuries, *self.remarks
 
-    def parse(self, frame: pl.DataFrame, without: Collection[str] = ()) -> Cells:
-        """From a frame that has every used column by its fitted name, but for those `without`."""
+    def parse(
+        self,
+        frame: pl.DataFrame,
+        without: Collection[str] = (),
+        only: Collection[int] | None = None,
+    ) -> Cells:
+        """From a frame that has every used column by its fitted name, but for those `without`.
+
+        Values take time. If `only` some columns need theirs, the others' are left at 0.
+        """
         found = {series.name: series for series in frame.get_columns()}
         shape = len(self.used), frame.height
-        empty = np.empty(shape, np.float32), np.zeros(shape, np.uint8)
-        cells = Cells(self.judged, frame, *empty, Context.alone(frame.height))
-        if frame.height:
-            with np.errstate(over="ignore"):  # 1e300 overflows, and is then clipped
-                for column, values, states in zip(
-                    self.used, cells.values, cells.states, strict=True
-                ):
-                    if column.name in without:
-                        values[:], states[:] = np.nan, State.ABSENT
-                    else:
-                        _read(column, found[column.name], values, states)
-        return cells
+        values, states = np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
+        with np.errstate(over="ignore"):  # 1e300 overflows, and is then clipped
+            for place, column in enumerate(self.used if frame.height else ()):
+                if column.name in without:
+                    values[place], states[place] = np.nan, State.ABSENT
+                elif only is None or place in only:
+                    _read(column, found[column.name], values[place], states[place])
+        return Cells(self.judged, frame, values, states, Context(np.arange(frame.height)))
 
 
 def _read(column: Column, series: pl.Series, values: np.ndarray, states: np.ndarray) -> None:

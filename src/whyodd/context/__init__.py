@@ -1,1 +1,1 @@
-"""What a row needs from other rows: counts over the whole table, its drift, its usual values."""
+"""What is known of a fitted table as a whole: its drift, its usual values, whether it is a log."""

@@ -187,7 +187,7 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
         first to go wrong is first), `reason`, and the `by` column if there is one.
         """
         model = self.model(rename, without)
-        return like(X, model.episodes(model.match(Table(X))).table())
+        return like(X, model.episodes(model.match(Table(X))))
 
     def monitor(self, *, rename: Rename = None, without: Without = None) -> Monitor:
         """Something whose `explain(rows)` scores a log piece by piece, as one whole run would."""

@@ -51,7 +51,11 @@ class DenseDetector(BaseDetector, ABC):
         return Plan(steps, batch_size, learning_rate, **rest)
 
     def _fit_check(self, training: Training) -> Reconstruction:
-        encoding, cells, rng = self._fit_encoding(training), training.cells, training.rng
+        encoding, cells, rng = (
+            self._fit_encoding(training),
+            training.cells,
+            training.rng("published"),
+        )
         width = self._padded_width(len(encoding.column))
         entries = pad(encoding.encode(cells.values[:, : TRAINING_ENTRIES // width]), width)
         layout = {

@@ -4,5 +4,5 @@ tables    any table: sampled, and gone through in slices
 matching  a later table's columns, under the names that they had at fit
 fitting   a table -> a `Model`
 model     rows -> an assessment -> findings
-survey    one pass through a table of any length, keeping what people will read
+scan    one pass through a table of any length, keeping what people will read
 """

@@ -1,25 +1,23 @@
 """From a table to a model."""
 
-from collections import ChainMap
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from operator import methodcaller
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from whyodd.checks import ASIDE, DEFAULT
+from whyodd.checks import DEFAULT
 from whyodd.checks.check import Check
 from whyodd.checks.rules import Rules
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Schema
 from whyodd.columns.privacy import with_private_levels_hidden
-from whyodd.context.census import Census
 from whyodd.context.drift import find_growth, with_strays_judged
-from whyodd.context.tallies import Tallies
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
+from whyodd.engine.driver import Gathered
 from whyodd.engine.logs import LogChecks, fit_log, infer_schema
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.options import Options
@@ -27,10 +25,12 @@ from whyodd.engine.tables import Rows, Slice
 from whyodd.networks.chunks import sized_for
 from whyodd.scoring.combiner import Combiner
 from whyodd.settings import seed_of
-from whyodd.threads import in_parallel, one_blas_thread
+from whyodd.threads import all_in_parallel, in_parallel, one_blas_thread
+from whyodd.totals import Total
+from whyodd.totals.profile import Profiling, TableProfile
 
-T = TypeVar("T")
 LONG = 10_000  # rows. A shorter table cannot spare any to calibrate on, and is fitted in folds
+DEFAULT_SPARE, PUBLISHED_SPARE = 0.4, 0.25  # the shares of the rows that are spared
 
 
 class Published(NamedTuple):
@@ -60,12 +60,14 @@ def fit(
     return Model(
         method=published.name if published else "default",
         parameters={field.name: getattr(options, field.name) for field in fields(options)},
-        schema=replace(training.schema, remarks=tuple(training.notes)),
+        schema=replace(training.schema, remarks=training.notes),
         has_names=table.is_named,
         checks=checks,
         combiner=combiner,
-        quantiles=Usual.fit(training.columns, training.held_out.values[:, ~flagged]).quantiles,
-        strays=np.unique(training.census.strays),
+        quantiles=ReferenceQuantiles.fit(
+            training.columns, training.held_out.values[:, ~flagged]
+        ).quantiles,
+        strays=np.unique(training.profile.strays),
         rows=len(frame),
         flagged_share=max(
             float(flagged.mean()), log.share_above(threshold, options.n_jobs) if log else 0
@@ -84,51 +86,48 @@ def _training(
     inferred = infer_schema(frame, options)
     cells = inferred.parse(frame)
     schema, unrelated = find_growth(inferred, cells)
-    schema, census, cells = _counted(
+    schema, profile, cells = _counted(
         table, schema, cells if schema is inferred else schema.parse(frame)
     )
     rng, rows = np.random.default_rng([seed, 1]), len(cells)
     if log := fit_log(table, schema, cells, options, seed, is_default):
         cells, learned, held_out = log.split(cells, rng)
     else:
-        order = rng.permutation(rows)
-        spare = 2 * rows // 5 * (rows > LONG) if is_default else rows // 4 * options.trusted
+        order, spare = rng.permutation(rows), _spare_rows(rows, options.trusted, is_default)
         learned = cells.take(order[spare:])
         held_out = cells.take(order[:spare]) if spare else learned
+    totals = partial(_totals, table, schema, cells)
+    parts = schema, learned, held_out, cells, profile, totals
+    return Training(*parts, options.trusted, seed, options.n_jobs, frozenset(unrelated)), log
 
-    def count(function: Callable[[Cells], Tallies], needed: set[int]) -> Tallies:
-        if rows == len(table):
-            return function(cells)
-        unread = [column.name for place, column in enumerate(schema.used) if place not in needed]
-        return table.total(partial(_of_cells, function, schema, without=unread))
 
-    parts = schema, learned, held_out, cells, census, count
-    return Training(*parts, options.trusted, rng, options.n_jobs, settled=unrelated), log
+def _spare_rows(rows: int, trusted: bool, is_default: bool) -> int:
+    """How many rows to calibrate on, and so not to learn from."""
+    if is_default and rows > LONG:
+        return int(DEFAULT_SPARE * rows)
+    if trusted and not is_default:
+        return int(PUBLISHED_SPARE * rows)
+    return 0
 
 
 def _default(training: Training) -> tuple[Check, ...]:
-    def fit_each(kinds: Iterable[type[Check]]) -> dict[type[Check], Check | None]:
-        return {kind: kind.fit(training) for kind in kinds}
-
-    chains = [kind for kind in DEFAULT if kind not in ASIDE], ASIDE
-    fitted = ChainMap(*in_parallel(fit_each, chains, training.jobs))
-    return tuple(check for kind in DEFAULT if (check := fitted[kind]))
+    fitted = all_in_parallel(training.fitted, list(DEFAULT.values()), training.jobs)
+    # In one order, since even a sum of floats depends on that.
+    return tuple(sorted(filter(None, fitted), key=lambda c: (c.priority, type(c).__name__)))
 
 
-def _counted(table: Rows, schema: Schema, sample: Cells) -> tuple[Schema, Census, Cells]:
+def _counted(table: Rows, schema: Schema, sample: Cells) -> tuple[Schema, TableProfile, Cells]:
     """Kinds and scales came from the sample. Counts come from the whole table."""
-    if len(sample) < len(table):
-        census = table.total(partial(_of_cells, partial(Census.of, schema), schema))
-        sampled, schema = schema, census.corrected(schema)
-        sample = sample if schema == sampled else schema.parse(sample.text)
-    else:
-        census = Census.of(schema, sample)
+    [profile] = _totals(table, schema, sample, [Profiling(schema)])
+    if len(sample) < len(table) and (corrected := profile.corrected(schema)) != schema:
+        schema, sample = corrected, corrected.parse(sample.text)
     schema = with_private_levels_hidden(schema, sample)
     sample = replace(sample, columns=schema.judged)
-    return schema, census, with_strays_judged(schema, sample, census.strays)
+    return schema, profile, with_strays_judged(schema, sample, profile.strays)
 
 
-def _of_cells(
-    function: Callable[[Cells], T], schema: Schema, part: Slice, without: Collection[str] = ()
-) -> T:
-    return function(schema.parse(part.frame, without))
+def _totals(table: Rows, schema: Schema, sample: Cells, totals: Sequence[Total]) -> list[Any]:
+    if len(sample) == len(table):  # which is parsed already
+        return [total.result(total.of(sample)) for total in totals]
+    results = Gathered.of(totals, schema, table).results()
+    return [results[total] for total in totals]

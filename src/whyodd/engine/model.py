@@ -2,26 +2,26 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Check
+from whyodd.checks.episode import Episode
 from whyodd.checks.sensors import Sensors
 from whyodd.columns import Cells, Schema
 from whyodd.columns.cells import Context
-from whyodd.columns.history import History
 from whyodd.context.drift import with_strays_judged
-from whyodd.context.usual import Usual
-from whyodd.engine.following import follow
+from whyodd.context.quantiles import ReferenceQuantiles
+from whyodd.engine.driver import Driver
 from whyodd.engine.matching import Changes, match
-from whyodd.engine.surroundings import Surroundings
-from whyodd.engine.tables import Rows, Slice, Table
+from whyodd.engine.tables import Slice, Table
 from whyodd.errors import WhyoddError
 from whyodd.findings import Findings, describe_shift
+from whyodd.findings.episode_table import episode_table
 from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.findings.tables import tabulate
 from whyodd.networks.chunks import sized_for
@@ -29,7 +29,8 @@ from whyodd.networks.features import MOST_LEVELS
 from whyodd.scoring.assessment import Assessment
 from whyodd.scoring.combiner import Combiner
 from whyodd.settings import amount
-from whyodd.threads import in_parallel, one_blas_thread
+from whyodd.stored import stored_as
+from whyodd.threads import one_blas_thread
 from whyodd.verdicts.feedback import Feedback
 from whyodd.verdicts.resemblance import SIMILAR
 
@@ -39,6 +40,7 @@ C = TypeVar("C", bound=Check)
 log = logging.getLogger("whyodd")
 
 
+@stored_as(has_names="named_columns")
 @dataclass(frozen=True, eq=False)
 class Model:
     method: str
@@ -47,12 +49,12 @@ class Model:
     has_names: bool  # whether the fitted table had column names
     checks: tuple[Check, ...]
     combiner: Combiner
-    quantiles: np.ndarray  # see `Usual`
+    quantiles: np.ndarray  # see `ReferenceQuantiles`
     strays: np.ndarray  # see `context.drift`
     rows: int  # that it was fitted on
     flagged_share: float  # of those
     feedback: Feedback | None = None  # what verdicts have taught it
-    changes: Changes = Changes()  # noqa: RUF009  # for the table at hand; they are not saved
+    changes: Changes = field(default=Changes(), metadata={"stored": False})  # for the table at hand
 
     @property
     def false_alarms(self) -> float:
@@ -63,8 +65,8 @@ class Model:
         return threshold_of(self.false_alarms)
 
     @property
-    def usual(self) -> Usual:
-        return Usual(self.schema.judged, self.quantiles)
+    def usual(self) -> ReferenceQuantiles:
+        return ReferenceQuantiles(self.schema.judged, self.quantiles)
 
     @property
     def dependencies(self) -> dict[str, tuple[str, ...]]:
@@ -81,12 +83,14 @@ class Model:
         return sum(1 + min(len(column.levels), MOST_LEVELS) // 8 for column in self.schema.used)
 
     def check(self, kind: type[C]) -> C:
+        """For a front that shows what is particular to one method."""
         return next(check for check in self.checks if isinstance(check, kind))
 
     @property
     def sensors(self) -> Sensors | None:
         """The check that follows a log in time; None if the fitted table was no log."""
-        return next((check for check in self.checks if isinstance(check, Sensors)), None)
+        running = (check.running_total for check in self.checks)
+        return cast(Sensors | None, next(filter(None, running), None))
 
     def require_log(self, what: str) -> Sensors:
         if self.sensors is None:
@@ -113,13 +117,11 @@ class Model:
         cells = self.schema.parse(frame, without=self.changes.dropped(self.schema))
         return with_strays_judged(self.schema, cells, self.strays)
 
-    def assess(self, frame: pl.DataFrame, context: Context | None = None) -> Assessment:
-        """Without a `context`, the rows know of no others."""
-        return self.judge(self.parse(frame), context)
+    def driver(self) -> Driver:
+        return Driver(self.schema, self.checks, self.parse, self.changes.dropped(self.schema))
 
-    def judge(self, cells: Cells, context: Context | None) -> Assessment:
-        cells = replace(cells, context=context) if context else cells
-        cells = self.sensors.prepared(cells) if self.sensors else cells
+    def judge(self, cells: Cells) -> Assessment:
+        """The `cells` come from a driver."""
         with one_blas_thread:
             evidence = tuple(check.assess(cells) for check in self.checks)
             found = Assessment(cells, self.checks, evidence, self.combiner(evidence))
@@ -127,14 +129,13 @@ class Model:
                 return found
             return self.feedback.adjusted(self.schema, self.usual, found, self.threshold)
 
-    def stream(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
-        """Assess each slice of a table once, and give what `then` makes of it.
-
-        At the end, a note says how many findings the verdicts have quieted.
-        """
+    def stream(
+        self, table: Table, then: Callable[[Assessment, Slice], T], **how: Any
+    ) -> Iterator[T]:
+        """`stream_silently`, with a note at the end on how many findings verdicts have quieted."""
         quieted = 0
         for result, count in self.stream_silently(
-            table, lambda found, part: (then(found, part), found.quieted)
+            table, lambda found, part: (then(found, part), found.quieted), **how
         ):
             quieted += count
             yield result
@@ -144,36 +145,30 @@ class Model:
         if self.feedback:
             log.log(logging.WARNING if rows else logging.INFO, describe_quieted(rows))
 
-    def stream_silently(self, table: Table, then: Callable[[Assessment, Slice], T]) -> Iterator[T]:
-        """`stream` without the note, for a caller that shows no findings or counts for itself."""
-        context_of = self.surroundings(table)
+    def stream_silently(
+        self,
+        table: Table,
+        then: Callable[[Assessment, Slice], T],
+        driver: Driver | None = None,
+        **how: Any,
+    ) -> Iterator[T]:
+        """Assess each slice of a table once, and give what `then` makes of it.
 
-        def of_slice(part: Slice, cells: Cells, history: History | None = None) -> T:
+        A `driver` is given if the table is only a piece of another. `how` is for `Driver.map`.
+        """
+
+        def of_slice(cells: Cells, part: Slice) -> T:
             # A file's length is known by now, unless there was no reason to go through it.
             with sized_for(max(len(table), part.end) * self.effort), one_blas_thread:
-                return then(self.judge(cells, context_of(part)._replace(history=history)), part)
+                return then(self.judge(cells), part)
 
-        if self.sensors is None:
-            return table.map(lambda part: of_slice(part, self.parse(part.frame)))
-        followed = follow(self.sensors, table, self.parse)
-        return in_parallel(lambda own: of_slice(*own), followed, table.jobs)
+        return (driver or self.driver().gather(table)).map(table, of_slice, **how)
 
     def assess_rows(self, table: Table, rows: np.ndarray) -> Assessment:
         """Of some `rows` of a table, in that order, as a pass through all of it would see them."""
-        if self.sensors:
-            parts = self.stream_silently(
-                table, lambda found, part: found.take(np.flatnonzero(np.isin(part.rows, rows)))
-            )
-        else:
-            context_of = self.surroundings(table)
-            slices = table.map(lambda part: part.among(rows))
-            parts = (self.assess(own.frame, context_of(own)) for own in slices if len(own.rows))
+        parts = self.stream_silently(table, lambda found, _: found, only=rows)
         found = reduce(Assessment.joined, parts)
         return found.take(np.searchsorted(found.cells.context.rows, rows))
-
-    def surroundings(self, table: Rows) -> Surroundings:
-        """What the rows of a table need from one another. This takes a pass over it."""
-        return Surroundings.of(self.schema, self.checks, table)
 
     def findings(
         self, assessment: Assessment, *, all_rows: bool = False, keep_columns: bool = False
@@ -185,11 +180,23 @@ class Model:
         """What `Episodes` needs of some rows of a log."""
         return Flagged.of(self.require_log("episodes"), assessment, self.threshold, self.findings)
 
-    def episodes(self, table: Table) -> Episodes:
-        episodes = Episodes(self.usual, self.require_log("episodes"))
+    def episodes(self, table: Table) -> pl.DataFrame:
+        """The table of a log's faults, and of whatever else is odd about sets of rows."""
+        if self.sensors is None:
+            context = Context(np.zeros(0, int), totals=self.driver().gather(table).totals)
+            return episode_table(self.set_episodes(context))
+        episodes = Episodes(self.usual, self.sensors)
         for flagged in self.stream(table, lambda assessment, _: self.flagged(assessment)):
             episodes.add(flagged)
-        return episodes
+        return episodes.table()
+
+    def set_episodes(self, context: Context) -> list[Episode]:
+        """Those that follow from a table's totals alone, oldest first."""
+        found = [
+            episode for check in self.checks for episode in check.episodes(self.schema, context)
+        ]
+        found = [episode for episode in found if episode.score > self.threshold]
+        return sorted(found, key=lambda episode: (np.fmin(episode.start, np.inf), -episode.score))
 
     def shift(self, flagged_cells: pl.DataFrame, rows: int) -> str | None:
         """A note, if a table of `rows` rows is flagged far above the fitted rate."""

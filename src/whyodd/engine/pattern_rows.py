@@ -8,7 +8,7 @@ import polars as pl
 
 from whyodd.columns.hints import listed
 from whyodd.engine.model import Model
-from whyodd.engine.survey import GROUPED_ROWS
+from whyodd.engine.scan import GROUPED_ROWS
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import WhyoddError
 from whyodd.findings import merge_patterns

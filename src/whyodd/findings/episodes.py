@@ -2,26 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from operator import itemgetter
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
+from whyodd.checks.episode import Episode
 from whyodd.checks.sensors import Sensors
 from whyodd.columns import Column
 from whyodd.columns.history import History
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
+from whyodd.findings.episode_table import episode_table
 from whyodd.findings.intervals import Stretch, split_run
 from whyodd.findings.reasons import NONE
 from whyodd.findings.stories import story
-from whyodd.findings.tables import NAMES, Findings
+from whyodd.findings.tables import Findings
 from whyodd.scoring.assessment import Assessment
 from whyodd.series.alarm import alarm_nats
 
 LULL = 32  # unflagged rows that an episode may hold
 MOST_STORIES = 3
 HELD_ROWS = 100_000  # flagged rows, beyond which the episodes that have ended are told
-FIELDS = "first_row", "last_row", "start", "end", "rows", "score", "columns", "reason"
 
 
 class Flagged(NamedTuple):
@@ -59,24 +60,10 @@ class Flagged(NamedTuple):
         return Flagged(self.history.take(rows), self.table[rows])
 
 
-class Episode(NamedTuple):
-    first_row: int
-    last_row: int
-    start: float
-    end: float
-    rows: int
-    score: float
-    columns: list[str]
-    reason: str
-    machine: Any
-    key: int  # of the machine
-    wait: float  # seconds from the row before it
-
-
 class Episodes:
     """Gathers a log's flagged rows, a slice at a time."""
 
-    def __init__(self, usual: Usual, sensors: Sensors) -> None:
+    def __init__(self, usual: ReferenceQuantiles, sensors: Sensors) -> None:
         self._usual, self._columns, self._sensors = usual, usual.columns, sensors
         self._held: list[Flagged] = []
         self._told: list[Episode] = []
@@ -94,20 +81,11 @@ class Episodes:
         return sorted(self._told, key=lambda own: (np.fmin(own.start, np.inf), own.first_row))
 
     def table(self) -> pl.DataFrame:
-        """As users get it: `FIELDS`, and the machine."""
-        log, episodes = self._sensors.log, self.finish()
-        kinds = pl.Int64, pl.Int64, pl.Float64, pl.Float64, pl.Int64, pl.Float64, NAMES, pl.String
-        schema: dict[str, Any] = dict(zip(FIELDS, kinds, strict=True))
-        table = pl.DataFrame([own[: len(FIELDS)] for own in episodes], schema, orient="row")
-        times = pl.col("start", "end").fill_nan(None)
-        table = table.with_columns(
-            (times * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")) if log.is_dated else times
-        )
-        if log.by is None:
-            return table
-        name, kind = self._columns[log.by].name, self._held[0].table["machine"].dtype
-        machines = pl.Series([own.machine for own in episodes], dtype=kind)
-        return table.with_columns(machines.alias(f"input_{name}" if name in FIELDS else name))
+        log, episodes, machines = self._sensors.log, self.finish(), None
+        if log.by is not None:
+            name, kind = self._columns[log.by].name, self._held[0].table["machine"].dtype
+            machines = pl.Series(name, [episode.machine for episode in episodes], dtype=kind)
+        return episode_table(episodes, log.is_dated, machines)
 
     def _tell(self, is_last: bool) -> None:
         history = History.join([part.history for part in self._held])
@@ -141,6 +119,8 @@ class Episodes:
                 float(own.table["score"].to_numpy().max()),
                 names,
                 reason,
+                "level",
+                None,
                 own.table["machine"][0],
                 int(own.history.machines[0]),
                 float(np.fmax(own.history.waits[0], 0)),

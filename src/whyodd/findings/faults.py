@@ -9,7 +9,7 @@ import polars as pl
 from whyodd.checks.check import CLEAR, Expectation
 from whyodd.columns.keys import as_text
 from whyodd.columns.numbers import NumberColumn
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.findings.corroboration import is_contradicted
 from whyodd.findings.suggestions import likely_slip, retyped
 from whyodd.scoring.assessment import Assessment
@@ -31,7 +31,7 @@ class Fault(NamedTuple):
         return self.expected.given if self.expected else ()
 
 
-def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
+def find_faults(assessment: Assessment, usual: ReferenceQuantiles) -> list[Fault]:
     """Of every row in `assessment`."""
     cells, scores = assessment.cells, assessment.cell_scores
     places = np.argwhere(_odd_cells(scores, assessment.objections))
@@ -41,8 +41,12 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
 
     # Each cell asks its checks in turn, the surest first, until one has something true to say.
     # A check that judges whole rows comes last, and one that does not object is not asked.
-    sureness = np.zeros((len(assessment.checks), len(places)))
-    for own, evidence in zip(sureness, assessment.evidence, strict=True):
+    by_priority = sorted(
+        zip(assessment.checks, assessment.evidence, strict=True),
+        key=lambda pair: (pair[0].priority, type(pair[0]).__name__),
+    )
+    sureness = np.zeros((len(by_priority), len(places)))
+    for own, (_, evidence) in zip(sureness, by_priority, strict=True):
         if (nats := evidence.cells) is None:
             own[is_used] = 1e-9
         else:
@@ -51,7 +55,7 @@ def find_faults(assessment: Assessment, usual: Usual) -> list[Fault]:
     expected: list[Expectation | None] = [None] * len(places)
     for turn in np.argsort(-sureness, 0, kind="stable"):
         unanswered = np.array([answer is None for answer in expected], bool)
-        for number, check in enumerate(assessment.checks):
+        for number, (check, _) in enumerate(by_priority):
             asked = np.flatnonzero(unanswered & (turn == number) & (sureness[number] > 0))
             answers = check.expect(cells, places[asked], usual) if len(asked) else []
             for place, answer in zip(asked, answers, strict=True):
@@ -85,7 +89,9 @@ class _Proposal(NamedTuple):
     value: float  # on the scale of `Cells.values`; NaN for one that was no number
 
 
-def _with_suggestions(faults: list[Fault], assessment: Assessment, usual: Usual) -> list[Fault]:
+def _with_suggestions(
+    faults: list[Fault], assessment: Assessment, usual: ReferenceQuantiles
+) -> list[Fault]:
     typed = {place: assessment.cells.typed(place) for place in {fault.column for fault in faults}}
     by_row = defaultdict(list)
     for number, fault in enumerate(faults):
@@ -105,7 +111,9 @@ def _with_suggestions(faults: list[Fault], assessment: Assessment, usual: Usual)
     return faults
 
 
-def _proposal(number: int, fault: Fault, usual: Usual, cell: pl.Series) -> _Proposal | None:
+def _proposal(
+    number: int, fault: Fault, usual: ReferenceQuantiles, cell: pl.Series
+) -> _Proposal | None:
     column, expected = usual.columns[fault.column], fault.expected
     if expected is None or expected.suggested is not None:
         return None

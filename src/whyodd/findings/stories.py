@@ -4,14 +4,14 @@ import numpy as np
 
 from whyodd.checks.sensors import Sensors, amount, moved
 from whyodd.columns.history import History
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.context.spans import duration
-from whyodd.context.usual import Usual
 from whyodd.series.views import View
 
 LASTING = 4  # rows
 
 
-def story(check: Sensors, usual: Usual, sensor: int, history: History) -> str:
+def story(check: Sensors, usual: ReferenceQuantiles, sensor: int, history: History) -> str:
     """From the `history` of the episode's rows."""
     column, floor = usual.columns[place := check.log.sensors[sensor]], usual.floor(place)
     frozen = check.is_frozen(history, sensor)
@@ -61,7 +61,9 @@ def _rows_off(residuals: np.ndarray, spread: float) -> int:
     return max(int(np.cumsum(excess).argmax()) + 1, LASTING)
 
 
-def _of_row(check: Sensors, usual: Usual, sensor: int, history: History, row: int) -> str:
+def _of_row(
+    check: Sensors, usual: ReferenceQuantiles, sensor: int, history: History, row: int
+) -> str:
     column = usual.columns[place := check.log.sensors[sensor]]
     expected = check.expectation(column, history, sensor, row)
     if expected.statement:

@@ -17,7 +17,7 @@ from whyodd.columns.keys import as_text
 from whyodd.columns.misspellings import DIGIT_LOOKALIKES, is_garbled
 from whyodd.columns.moments import DateColumn
 from whyodd.columns.numbers import NumberColumn
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.distributions.slips import FACTORS
 
 SLIP_RATE = 1e-3  # the share of cells that are taken to have any one slip
@@ -36,7 +36,9 @@ class Slip(NamedTuple):
     rate: float = SLIP_RATE
 
 
-def likely_slip(usual: Usual, place: int, expected: Expectation, cell: pl.Series) -> Slip | None:
+def likely_slip(
+    usual: ReferenceQuantiles, place: int, expected: Expectation, cell: pl.Series
+) -> Slip | None:
     """`cell` holds the one odd cell, which is of the column at `place`."""
     column = usual.columns[place]
     if not (isinstance(column, NumberColumn | DateColumn) and expected.ranges):

@@ -8,16 +8,14 @@ import numpy as np
 import polars as pl
 
 from whyodd.checks.check import Expectation
-from whyodd.checks.keys import Keys
 from whyodd.columns import Cells, Schema
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.findings import reasons
 from whyodd.findings.faults import Fault, find_faults
 from whyodd.findings.patterns import subspaces
 from whyodd.scoring.assessment import Assessment
 
 NEAR_MISS = 1.5  # a row with this score gets a reason too
-REPEATED = "repeated rows"
 NAMES = pl.List(pl.String)
 RESERVED = ("row", "line", "score", "flagged", "columns", "reason")
 CELLS: dict[str, Any] = {
@@ -66,7 +64,7 @@ class Findings:
 
 def tabulate(
     schema: Schema,
-    usual: Usual,
+    usual: ReferenceQuantiles,
     assessment: Assessment,
     threshold: float,
     *,
@@ -80,7 +78,7 @@ def tabulate(
     told, odd_cells = (part.clone() for part in _NOTHING_TOLD)
     if len(rows):
         explained, checks = assessment.take(rows), assessment.checks
-        owners = next((check.owners() for check in checks if isinstance(check, Keys)), {})
+        owners = {column: key for check in checks for column, key in check.owners().items()}
         told, odd_cells = (
             part.with_columns(row=pl.Series(rows, dtype=pl.Int64).gather(part["row"]))
             for part in _tell(schema, explained.cells, find_faults(explained, usual), owners)
@@ -149,8 +147,8 @@ def _tell(
         for group in subspaces(by_row[row]):
             named += [columns[place].name for place in group.columns]
             subspace = [columns[place].name for place in sorted(group.columns)]
-            if (lead := group.faults[0].expected) and lead.kind == "repeat":
-                subspace = [REPEATED]  # it is no fault of any one column
+            if (lead := group.faults[0].expected) and lead.pattern:
+                subspace = [lead.pattern]  # it is no fault of any one column
             for fault in group.faults:
                 column, own = columns[fault.column], fault.expected or Expectation(kind="unusual")
                 value = float(cells.values[fault.column, row]) if column.is_used else np.nan

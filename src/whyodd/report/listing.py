@@ -12,7 +12,7 @@ from whyodd.columns.calendars import read_dates
 from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.fingerprints import CODE, row_codes
 from whyodd.columns.moments import DateColumn
-from whyodd.engine.survey import REPORT_ROWS, Survey
+from whyodd.engine.scan import REPORT_ROWS, ScanResult
 from whyodd.files.verdicts import PATTERN, VERDICT, name_key
 from whyodd.files.writing import csv_lines
 from whyodd.findings.tables import output_names
@@ -29,16 +29,16 @@ class Detail(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    survey: Survey
+    scan: ScanResult
 
     @property
     def table(self) -> pl.DataFrame:
-        return self.survey.findings.table.head(REPORT_ROWS)
+        return self.scan.findings.table.head(REPORT_ROWS)
 
     @property
     def context(self) -> list[Column]:
         """The id, the first date, and the category that tells most rows apart, such as a vendor."""
-        schema, text = self.survey.model.schema, self.survey.listed.cells.text
+        schema, text = self.scan.model.schema, self.scan.listed.cells.text
         columns = [column for column in schema.columns if column.name in text]
         ids = [column for column in columns if column.name == schema.id]
         dates = [column for column in columns if column.kind is Kind.DATE]
@@ -55,7 +55,7 @@ class Listing:
 
     def downloads(self) -> dict[str, dict[str, Any]]:
         """Each CSV file's header, and its line for each row and pattern. The page adds verdicts."""
-        schema, text = self.survey.model.schema, self.survey.listed.cells.text.head(REPORT_ROWS)
+        schema, text = self.scan.model.schema, self.scan.listed.cells.text.head(REPORT_ROWS)
         titles, codes = output_names(text.columns), row_codes(schema, text)
         ids = [name for name in titles if name == schema.id]
         names = {
@@ -66,18 +66,18 @@ class Listing:
         findings = self.table.rename({titles[name]: names[name] for name in ids})
         findings = findings.with_columns(*context, codes, pl.col("score").round(2))
         key = ["row", *(names[name] for name in ids), CODE]
-        patterns = self.survey.patterns.head(MOST_PATTERNS).select(PATTERN)
+        patterns = self.scan.patterns.head(MOST_PATTERNS).select(PATTERN)
         return {"findings": _lines(findings, patterns), "verdicts": _lines(findings[key], patterns)}
 
     def storage_key(self) -> str:
         """Under which a browser keeps the marks: it is the same only for the same rows."""
         # The marks go by a pattern's number, so those must be in the same order too.
         file = self.downloads()["verdicts"]
-        lines = "\n".join([self.survey.table.name, *sorted(file["rows"]), *file["patterns"]])
+        lines = "\n".join([self.scan.table.name, *sorted(file["rows"]), *file["patterns"]])
         return f"whyodd-{hashlib.sha256(lines.encode(errors='replace')).hexdigest()[:16]}"
 
     def _context_cells(self) -> list[tuple[Column, pl.Series]]:
-        text = self.survey.listed.cells.text.head(REPORT_ROWS)
+        text = self.scan.listed.cells.text.head(REPORT_ROWS)
         return [(column, text[column.name]) for column in self.context]
 
 

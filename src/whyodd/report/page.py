@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from whyodd.engine.survey import Survey, survey_table
+from whyodd.engine.scan import ScanResult, scan_table
 from whyodd.engine.tables import Slice, Table
 from whyodd.files import atomic_path, check_output
 from whyodd.report import score_charts, wording
@@ -53,14 +53,12 @@ def write_report(
     if label is None and detector.label in rows.names:
         label = detector.label
     top = count("top", top, least=0)
-    write_survey(
-        path, survey_table(model, rows, top=top, for_report=True, label=label, normal=normal)
-    )
+    write_scan(path, scan_table(model, rows, top=top, for_report=True, label=label, normal=normal))
 
 
-def write_survey(path: str | os.PathLike[str], survey: Survey, sample: Slice | None = None) -> None:
+def write_scan(path: str | os.PathLike[str], scan: ScanResult, sample: Slice | None = None) -> None:
     """`sample` is the part of the table that the charts draw as a density, if one is at hand."""
-    _write(path, "findings.html", summarise(survey, sample or survey.table.sample(seed=0)))
+    _write(path, "findings.html", summarise(scan, sample or scan.table.sample(seed=0)))
 
 
 def write_comparison(

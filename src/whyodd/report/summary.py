@@ -7,7 +7,7 @@ import numpy as np
 
 from whyodd.columns import Kind
 from whyodd.detectors import METHODS
-from whyodd.engine.survey import REPORT_ROWS, Survey
+from whyodd.engine.scan import REPORT_ROWS, ScanResult
 from whyodd.engine.tables import Slice
 from whyodd.findings import Findings
 from whyodd.report import score_charts, wording
@@ -22,32 +22,32 @@ MOST_SUBSPACES, MOST_COLUMNS = 3, 2000
 CHART_BYTES = 3_000_000  # Plotly itself takes nearly half of the report's 10 MB
 
 
-def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
-    model, pool, listing = survey.model, Pool(), Listing(survey)
-    overview = {"scores": score_charts.histogram(survey.scores, model.threshold, survey.is_outlier)}
-    if ranking := survey.ranking:
+def summarise(scan: ScanResult, sample: Slice) -> dict[str, Any]:
+    model, pool, listing = scan.model, Pool(), Listing(scan)
+    overview = {"scores": score_charts.histogram(scan.scores, model.threshold, scan.is_outlier)}
+    if ranking := scan.ranking:
         overview["roc"] = score_charts.roc({"ROC AUC": ranking})
         overview["precision"] = score_charts.precision_recall({"Average precision": ranking})
-    rows, log = _rows(listing), summarise_log(survey, pool)
+    rows, log = _rows(listing), summarise_log(scan, pool)
     columns = [column for column in model.schema.columns if column.kind is not Kind.IGNORED]
     dependencies = model.dependencies if model.method == "default" else None
     return {
-        "name": survey.table.name,
+        "name": scan.table.name,
         "method": METHODS[model.method],
-        "verdict": wording.flagged(survey),
-        "quieted": wording.quieted(survey),
-        "chance": wording.chance(survey),
-        "flagged": survey.flagged,
+        "verdict": wording.flagged(scan),
+        "quieted": wording.quieted(scan),
+        "chance": wording.chance(scan),
+        "flagged": scan.flagged,
         "threshold": f"{model.threshold:.3g}",
-        "shift": survey.shift,
+        "shift": scan.shift,
         "notes": model.schema.notes,
-        "measures": wording.measures(survey),
-        "patterns": _patterns(survey, rows),
-        "pattern_count": len(survey.patterns),
-        "patterns_scope": wording.patterns_scope(survey),
-        "has_id": bool(survey.ids),
+        "measures": wording.measures(scan),
+        "patterns": _patterns(scan, rows),
+        "pattern_count": len(scan.patterns),
+        "patterns_scope": wording.patterns_scope(scan),
+        "has_id": bool(scan.ids),
         "context": [column.name for column in listing.context],
-        "place": "Line" if "line" in survey.findings.table else "Row",
+        "place": "Line" if "line" in scan.findings.table else "Row",
         "rows": rows,
         "log": log,
         "columns": columns[:MOST_COLUMNS],
@@ -57,10 +57,10 @@ def summarise(survey: Survey, sample: Slice) -> dict[str, Any]:
         and {name: ", ".join(found) for name, found in dependencies.items()},
         "data": {
             "charts": {name: pool.add(chart) for name, chart in overview.items()},
-            "details": _details(survey, sample, pool),
+            "details": _details(scan, sample, pool),
             "log": log and {key: log[key] for key in ("overview", "details", "worst")},
             "pool": pool.parts,
-            "name": survey.table.name,
+            "name": scan.table.name,
             "downloads": listing.downloads(),
             "storage": listing.storage_key(),
         },
@@ -85,7 +85,7 @@ def subspaces_of(findings: Findings) -> dict[int, list[list[str]]]:
 
 
 def _rows(listing: Listing) -> list[dict[str, Any]]:
-    survey = listing.survey
+    scan = listing.scan
     return [
         {
             "row": found["row"],
@@ -97,17 +97,17 @@ def _rows(listing: Listing) -> list[dict[str, Any]]:
             "flagged": found["flagged"],
             "columns": found["columns"],
             "reason": found["reason"] or "",
-            "is_outlier": survey.is_outlier is not None and survey.is_outlier[found["row"]],
+            "is_outlier": scan.is_outlier is not None and scan.is_outlier[found["row"]],
             "patterns": [],
         }
         for found, details in zip(listing.table.to_dicts(), listing.details(), strict=True)
     ]
 
 
-def _patterns(survey: Survey, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _patterns(scan: ScanResult, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Each of `rows` is told the numbers of its patterns."""
     patterns = []
-    for number, (name, members) in enumerate(survey.patterns.head(MOST_PATTERNS).iter_rows()):
+    for number, (name, members) in enumerate(scan.patterns.head(MOST_PATTERNS).iter_rows()):
         members = set(members)
         listed = [row for row in rows if row["row"] in members]
         for row in listed:
@@ -120,33 +120,31 @@ def _patterns(survey: Survey, rows: list[dict[str, Any]]) -> list[dict[str, Any]
                 "rows": len(members),
                 "listed": len(listed),
                 "example": example["reason"],
-                "condition": survey.conditions.get(name),
+                "condition": scan.conditions.get(name),
             }
         )
     return patterns
 
 
-def _details(survey: Survey, sample: Slice, pool: Pool) -> list[Any]:
+def _details(scan: ScanResult, sample: Slice, pool: Pool) -> list[Any]:
     """The charts of each listed row, oddest first, for as many as there is room."""
-    listed = survey.listed.take(np.arange(min(len(survey.listed.scores), REPORT_ROWS)))
+    listed = scan.listed.take(np.arange(min(len(scan.listed.scores), REPORT_ROWS)))
     if not len(listed.scores):
         return []
-    errors = Errors.of(survey.model, listed)
-    backdrop = Backdrop(
-        survey.model.schema, sample.frame, survey.flags[sample.rows], listed.cells.text
-    )
-    subspaces, details = subspaces_of(survey.findings), []
-    found = survey.findings.table.head(REPORT_ROWS).select("row", "columns")
+    errors = Errors.of(scan.model, listed)
+    backdrop = Backdrop(scan.model.schema, sample.frame, scan.flags[sample.rows], listed.cells.text)
+    subspaces, details = subspaces_of(scan.findings), []
+    found = scan.findings.table.head(REPORT_ROWS).select("row", "columns")
     for place, (row, columns) in enumerate(found.iter_rows()):
         if pool.size > CHART_BYTES:
             break
-        faults, views = survey.findings.cells.filter(row=row), []
+        faults, views = scan.findings.cells.filter(row=row), []
         repeated = faults.filter(kind="repeat")["column"]  # its values are ordinary in any chart
         for names in subspaces[row][:MOST_SUBSPACES]:
             if names := [
                 name for name in names if backdrop.can_draw(name) and name not in repeated
             ]:
-                view = formula_charts(survey.model, backdrop, names, place) or backdrop.charts(
+                view = formula_charts(scan.model, backdrop, names, place) or backdrop.charts(
                     names, [place]
                 )
                 views.append({"title": ", ".join(names), **view._asdict()})

@@ -8,9 +8,8 @@ import numpy as np
 
 from whyodd.checks.sensors import Sensors
 from whyodd.columns.history import History
-from whyodd.engine.following import follow
 from whyodd.engine.model import Model
-from whyodd.engine.survey import Survey
+from whyodd.engine.scan import ScanResult
 from whyodd.findings.episodes import Episode
 from whyodd.report import log_wording, wording
 from whyodd.report.pool import Pool
@@ -50,16 +49,17 @@ class Timeline:
     curves: Sequence[dict[int, Curve]]  # for each episode, by sensor
 
     @classmethod
-    def of(cls, survey: Survey, episodes: Sequence[Episode]) -> Self:
+    def of(cls, scan: ScanResult, episodes: Sequence[Episode]) -> Self:
         """This takes a pass over the table."""
-        model, check = survey.model, survey.model.require_log("A timeline")
-        size = len(survey.scores) // SCORE_POINTS + 1
-        starts = range(0, len(survey.scores), size)
-        peaks = np.array([at + survey.scores[at : at + size].argmax() for at in starts], int)
+        model, check = scan.model, scan.model.require_log("A timeline")
+        size = len(scan.scores) // SCORE_POINTS + 1
+        starts = range(0, len(scan.scores), size)
+        peaks = np.array([at + scan.scores[at : at + size].argmax() for at in starts], int)
         blank = Curve(*np.empty((3, 0)))
         times, curves = [], [dict.fromkeys(_sensors_of(model, own), blank) for own in episodes]
-        for part, _, history in follow(check, survey.table, model.parse):
-            times.append(history.times[np.isin(part.rows, peaks)])
+        for rows, history, _ in model.driver().map(scan.table, lambda cells, _: cells.context):
+            assert history
+            times.append(history.times[np.isin(rows, peaks)])
             for episode, own in zip(episodes, curves, strict=True):
                 start, end = _surrounding(check, episode)
                 is_near = (history.times >= start) & (history.times <= end)
@@ -70,7 +70,7 @@ class Timeline:
                     )
         known = np.concatenate(times)
         order = np.argsort(known, kind="stable")[: np.isfinite(known).sum()]
-        return cls(model, episodes, known[order], survey.scores[peaks][order], curves)
+        return cls(model, episodes, known[order], scan.scores[peaks][order], curves)
 
     @property
     def check(self) -> Sensors:
@@ -163,19 +163,19 @@ class Timeline:
         ]
 
 
-def summarise_log(survey: Survey, pool: Pool) -> dict[str, Any] | None:
+def summarise_log(scan: ScanResult, pool: Pool) -> dict[str, Any] | None:
     """What the report says of a log. None for any other table."""
-    if survey.episodes is None:
+    if scan.episodes is None:
         return None
-    every = survey.episodes.finish()
+    every = scan.episodes.finish()
     listed = log_wording.weightiest(every, MOST_EPISODES)
-    timeline = Timeline.of(survey, listed)
+    timeline = Timeline.of(scan, listed)
     return {
         "count": len(every),
-        "roles": log_wording.summary(survey.model),
+        "roles": log_wording.summary(scan.model),
         "episodes": [
             {
-                "when": log_wording.when(survey.model, own),
+                "when": log_wording.when(scan.model, own),
                 "where": log_wording.where(own),
                 "score": wording.score(own.score),
                 "columns": ", ".join(own.columns),

@@ -3,7 +3,7 @@
 import polars as pl
 
 from whyodd.engine.model import describe_quieted
-from whyodd.engine.survey import Survey
+from whyodd.engine.scan import ScanResult
 
 COMPARISON_TITLES = ("Method", "ROC AUC", "Average precision", "Seconds")
 
@@ -20,50 +20,48 @@ def score(value: float) -> str:
     return f"{value:.1f}" if value < 1000 else f"{value:.0f}" if value < 1e5 else f"{value:.0e}"
 
 
-def verdict(survey: Survey) -> str:
+def verdict(scan: ScanResult) -> str:
     """How many rows are flagged, and how many more would be without the model's verdicts."""
-    return f"{flagged(survey)} {quieted(survey)}".rstrip()
+    return f"{flagged(scan)} {quieted(scan)}".rstrip()
 
 
-def quieted(survey: Survey) -> str:
+def quieted(scan: ScanResult) -> str:
     """Empty for a model that has no verdicts."""
-    return describe_quieted(survey.quieted) if survey.model.feedback else ""
+    return describe_quieted(scan.quieted) if scan.model.feedback else ""
 
 
-def flagged(survey: Survey) -> str:
-    rows = counted(len(survey.scores), "row")
-    if not survey.flagged:
+def flagged(scan: ScanResult) -> str:
+    rows = counted(len(scan.scores), "row")
+    if not scan.flagged:
         return f"No row is flagged, of {rows}."
-    share = percent(survey.flagged / len(survey.scores))
-    return (
-        f"{survey.flagged:,} of {rows} {'is' if survey.flagged == 1 else 'are'} flagged ({share})."
-    )
+    share = percent(scan.flagged / len(scan.scores))
+    return f"{scan.flagged:,} of {rows} {'is' if scan.flagged == 1 else 'are'} flagged ({share})."
 
 
-def chance(survey: Survey) -> str:
-    rate = survey.model.false_alarms
-    expected = rate * len(survey.scores)
+def chance(scan: ScanResult) -> str:
+    rate = scan.model.false_alarms
+    expected = rate * len(scan.scores)
     alarms = f"about {expected:,.0f}" if expected >= 1 else "fewer than 1"
     return f"Chance alone would flag {alarms}, at a false-alarm rate of {rate:g}."
 
 
-def patterns_scope(survey: Survey) -> str:
+def patterns_scope(scan: ScanResult) -> str:
     """Empty, unless there were too many flagged rows to group them all."""
-    return f" in the first {survey.grouped:,} flagged rows" * (survey.grouped < survey.flagged)
+    return f" in the first {scan.grouped:,} flagged rows" * (scan.grouped < scan.flagged)
 
 
-def measures(survey: Survey) -> dict[str, str]:
+def measures(scan: ScanResult) -> dict[str, str]:
     """How the scores and the flags agree with the label."""
-    if survey.is_outlier is None:
+    if scan.is_outlier is None:
         return {}
-    outliers = int(survey.is_outlier.sum())
-    hits = int((survey.is_outlier & survey.flags).sum())
+    outliers = int(scan.is_outlier.sum())
+    hits = int((scan.is_outlier & scan.flags).sum())
     figures = {"Labelled outliers": f"{outliers:,}"}
-    if ranking := survey.ranking:
+    if ranking := scan.ranking:
         figures["ROC AUC"] = f"{ranking.auc:.3f}"
         figures["Average precision"] = f"{ranking.average_precision:.3f}"
-    if survey.flagged:
-        figures["Precision of the flags"] = f"{hits / survey.flagged:.3f}"
+    if scan.flagged:
+        figures["Precision of the flags"] = f"{hits / scan.flagged:.3f}"
     if outliers:
         figures["Recall of the flags"] = f"{hits / outliers:.3f}"
     return figures

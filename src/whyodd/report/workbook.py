@@ -41,7 +41,7 @@ log = logging.getLogger("whyodd")
 
 
 class Workbook:
-    """Gathers a survey's findings, which must keep the input's columns, and then writes them."""
+    """Gathers a scan's findings, which must keep the input's columns, and then writes them."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema

@@ -40,7 +40,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
     try:
         document = json.loads(text, object_hook=put_back)
-        return format.read(migration.from_format_1(document, arrays) if version == 1 else document)
+        if version == 1:
+            document = migration.from_format_1(document, arrays)
+        return format.read(document, Model)
     except format.UnknownPart as error:
         raise _newer(path, f"a part, {error}, that this whyodd does not know") from error
     except (IndexError, KeyError, TypeError, ValueError) as error:

@@ -1,21 +1,38 @@
-"""Format 3: the name under which each part of a model, and each of its fields, is stored.
+"""Format 3: a model as named data, in what JSON has and arrays.
 
-The names in `PARTS` never change. If a field is renamed in the code, its entry here becomes
-`stored=field`. A new field needs a default, which files from before it then get.
+A record is stored as an object with its fields, and is read back by their type annotations. So
+classes can be renamed and moved freely. Only a column and a check say of which kind they are.
 """
 
+import types
+import typing
 from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from whyodd.columns import Column, Kind
+from whyodd.checks import KINDS as CHECKS
+from whyodd.checks.check import Check
+from whyodd.columns import Column
+from whyodd.columns.categories import CategoryColumn
+from whyodd.columns.moments import DateColumn, TimeColumn
+from whyodd.columns.numbers import NumberColumn
 from whyodd.errors import WhyoddError
-from whyodd.saved.parts import PARTS
+from whyodd.stored import stored_name
+from whyodd.verdicts.resemblance import Resemblance
 
 VERSION = 3
-
-_NAMES = {kind: name for name, (kind, _) in PARTS.items()}
+KINDS: dict[str, type] = CHECKS | {
+    "resemblance": Resemblance,
+    "column": Column,
+    "number": NumberColumn,
+    "date": DateColumn,
+    "time": TimeColumn,
+    "category": CategoryColumn,
+}
 
 
 class UnknownPart(Exception):
@@ -23,12 +40,14 @@ class UnknownPart(Exception):
 
 
 def write(value: Any) -> Any:
-    """A model, or any of its parts, as arrays and what JSON has."""
-    if name := _NAMES.get(type(value)):
-        fields = {
-            stored: write(getattr(value, field)) for stored, field in stored_fields(name).items()
-        }
-        return {"$part": name, **fields}
+    """A model, or any of its parts."""
+    value_type: type = type(value)
+    if names := _stored_fields(value_type):
+        record = {stored: write(getattr(value, field)) for stored, (field, _) in names.items()}
+        kind = next((name for name, kind in KINDS.items() if kind is value_type), None)
+        if kind is None and isinstance(value, Column | Check):
+            raise _no_place(value)
+        return {"$part": kind, **record} if kind else record
     match value:
         case None | bool() | int() | float() | str():
             return value
@@ -41,28 +60,50 @@ def write(value: Any) -> Any:
         case Mapping():
             return {key: write(item) for key, item in value.items()}
     if not hasattr(value, "__iter__"):
-        raise WhyoddError(f"A model file has no place for a {type(value).__name__}. Use pickle.")
+        raise _no_place(value)
     return [write(item) for item in value]
 
 
-def read(stored: Any) -> Any:
-    """The inverse of `write`."""
+def read(stored: Any, annotation: Any) -> Any:
+    """The inverse of `write`, for a value of this type."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):  # such as `Blend | None`
+        return read(stored, arguments[0])
     if isinstance(stored, list):
-        return tuple(map(read, stored))
+        # A list holds records of one type, or else plain values.
+        return tuple(read(item, arguments[0] if arguments else Any) for item in stored)
+    if isinstance(annotation, type) and issubclass(annotation, Enum):
+        return annotation(stored)
     if not isinstance(stored, dict):
         return stored
-    if (name := stored.get("$part")) is None:
-        return {key: read(item) for key, item in stored.items()}
-    if name not in PARTS or stored.keys() - {"$part", *stored_fields(name)}:
-        raise UnknownPart(repr(name))
-    fields = {
-        field: read(stored[key]) for key, field in stored_fields(name).items() if key in stored
-    }
-    if issubclass(kind := PARTS[name][0], Column):
-        fields["kind"] = Kind(fields["kind"])
-    return kind(**fields)
+    if origin is None and annotation is not Any:
+        return _record(stored, annotation)
+    return {key: read(item, arguments[1] if arguments else Any) for key, item in stored.items()}
 
 
-def stored_fields(part: str) -> dict[str, str]:
-    """Each stored name of a part, with the field that it stands for."""
-    return {entry.partition("=")[0]: entry.rpartition("=")[2] for entry in PARTS[part][1].split()}
+def _record(stored: dict[str, Any], kind: type) -> Any:
+    """A field that the file lacks gets its default."""
+    if issubclass(kind, Column | Check):
+        if stored["$part"] not in KINDS:
+            raise UnknownPart(repr(stored["$part"]))
+        kind = KINDS[stored["$part"]]
+    names = _stored_fields(kind)
+    if unknown := stored.keys() - {"$part", *names}:
+        raise UnknownPart(repr(min(unknown)))
+    present = {name: names[name] for name in stored if name in names}
+    return kind(**{field: read(stored[name], hint) for name, (field, hint) in present.items()})
+
+
+@cache
+def _stored_fields(kind: type) -> dict[str, tuple[str, Any]]:
+    """Each stored name of a record, with its field and that field's type. Empty for no record."""
+    if is_dataclass(kind):
+        names = [field.name for field in fields(kind) if field.metadata.get("stored", True)]
+    else:
+        names = list(getattr(kind, "_fields", ()))
+    hints = typing.get_type_hints(kind) if names else {}
+    return {stored_name(kind, name): (name, hints[name]) for name in names}
+
+
+def _no_place(value: Any) -> WhyoddError:
+    return WhyoddError(f"A model file has no place for a {type(value).__name__}. Use pickle.")

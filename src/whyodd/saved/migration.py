@@ -6,7 +6,7 @@ import numpy as np
 
 from whyodd.checks.rules import IMPOSSIBLE
 from whyodd.columns.quantities import PLAUSIBLE_DRIFT
-from whyodd.context.usual import QUANTILES
+from whyodd.context.quantiles import QUANTILES
 from whyodd.distributions.curves import knot_offsets
 
 Part = dict[str, Any]

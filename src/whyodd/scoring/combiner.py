@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from whyodd.checks.check import Evidence, Signal
+from whyodd.checks.check import Certain, Chance, Evidence, Measure, Signal
 from whyodd.scoring.calibration import Calibration
 from whyodd.series.alarm import alarm_nats, decisive
 
@@ -52,7 +52,7 @@ class Combiner:
     @classmethod
     def fit(cls, evidence: Sequence[Evidence], trusted: bool) -> Self:
         """From the evidence on rows that the checks did not learn from."""
-        learned = [signal for signal in _signals(evidence) if not signal.tests]
+        learned = [signal for signal in _signals(evidence) if isinstance(signal, Measure)]
         if all(part.distance is None for part in evidence):
             if trusted:
                 return cls({"error": Calibration.fit(learned[0].values, trusted)})
@@ -65,7 +65,7 @@ class Combiner:
         # Every row has its rank, so there all count as normal.
         rank = Calibration.fit(blend.oddness(evidence), trusted=True)
         calibrations = {"rank": rank.at_share(RANK_SHARE)}
-        shares = {signal.name: signal.share for signal in _signals(evidence) if signal.share < 1}
+        shares = {s.name: _share(s) for s in _signals(evidence) if not isinstance(s, Certain)}
         leftover = 1.0
         if belief >= FIRM and "surprise" in shares:
             # False alarms are best spent where the outliers are. Their total stays the same.
@@ -84,10 +84,12 @@ class Combiner:
 
     def __call__(self, evidence: Sequence[Evidence]) -> np.ndarray:
         signals = _signals(evidence)
-        outright = np.max([self._score(signal) for signal in signals if signal.share == 1], 0)
+        outright = np.max(
+            [self._score(signal) for signal in signals if self._is_outright(signal)], 0
+        )
         if self.blend is None:
             return outright
-        by_chance = [signal for signal in signals if signal.share < 1]
+        by_chance = [signal for signal in signals if not self._is_outright(signal)]
         if self.in_log:
             return np.maximum(outright, self._of_a_log_row(by_chance))
         rank = self.calibrations["rank"](self.blend.oddness(evidence))
@@ -97,7 +99,7 @@ class Combiner:
 
     def _of_a_log_row(self, signals: list[Signal]) -> np.ndarray:
         """A log is ranked by its history. A row alone has a say only where it is far out."""
-        levels = [self._score(signal) / IN_LOG[signal.tests > 0] for signal in signals]
+        levels = [self._score(signal) / IN_LOG[isinstance(signal, Chance)] for signal in signals]
         return alarm_nats(decisive(np.max(levels, 0))) / np.log(10)
 
     def errors(self, evidence: Sequence[Evidence]) -> np.ndarray:
@@ -106,12 +108,20 @@ class Combiner:
             return np.exp(self.blend.oddness(evidence))
         return _total(evidence, "row_errors")
 
+    def _is_outright(self, signal: Signal) -> bool:
+        return isinstance(signal, Certain) or self.blend is None
+
     def _score(self, signal: Signal) -> np.ndarray:
         if calibration := self.calibrations.get(signal.name):
             return calibration(signal.values)
-        share = signal.share * self.leftover if signal.share < 1 else 1
-        nats = signal.values.astype(np.float64) - np.log(signal.tests / share)
+        nats = signal.values.astype(np.float64)
+        if isinstance(signal, Chance):
+            nats = nats - np.log(signal.tests / (_share(signal) * self.leftover))
         return np.maximum(nats, 0) / np.log(10)
+
+
+def _share(signal: Signal) -> float:
+    return {"extreme": 0.5, "surprise": 0.2, "rarity": 0.05}.get(signal.name, 0.1)
 
 
 def _lifted(rank: np.ndarray, signal: np.ndarray) -> np.ndarray:

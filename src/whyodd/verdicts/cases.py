@@ -20,7 +20,7 @@ from whyodd.columns.fingerprints import fingerprints
 from whyodd.columns.hashing import mixed, text_keys
 from whyodd.columns.keys import folded
 from whyodd.columns.portable_keys import portable_keys
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.findings.faults import Fault, find_faults
 from whyodd.findings.patterns import subspaces
 from whyodd.scoring.assessment import Assessment
@@ -55,7 +55,7 @@ Story = tuple[Case, ...]  # the faults of one subspace of a row
 
 
 def stories_of(
-    schema: Schema, usual: Usual, rows: Assessment, printed: bool = False
+    schema: Schema, usual: ReferenceQuantiles, rows: Assessment, printed: bool = False
 ) -> list[list[Story]]:
     """For each row, what its reason tells, strongest first, with every rule that the row breaks.
 
@@ -125,7 +125,7 @@ class _Cases:
         }
         self._keys: dict[int, list[np.ndarray]] = {}
 
-    def breaches(self, usual: Usual) -> Iterator[Fault]:
+    def breaches(self, usual: ReferenceQuantiles) -> Iterator[Fault]:
         """Every broken rule. A reason tells one fault of a cell, and may leave a rule untold."""
         for check, evidence in zip(self.rows.checks, self.rows.evidence, strict=True):
             counts = any(signal.name == "rule" for signal in evidence.signals)

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.scoring.assessment import Assessment
 from whyodd.verdicts.bins import Bins, binned
 
@@ -33,7 +33,7 @@ class RowFeatures:
     scales: np.ndarray
 
     @classmethod
-    def fit(cls, usual: Usual, sample: Assessment) -> Self:
+    def fit(cls, usual: ReferenceQuantiles, sample: Assessment) -> Self:
         blanks = np.isnan(sample.cells.values).mean(1)
         used = list(zip(usual.columns, usual.quantiles, blanks, strict=False))[:MOST_COLUMNS]
         blamed = tuple(column.name for column in usual.columns[:MOST_COLUMNS])

@@ -11,8 +11,9 @@ import numpy as np
 from whyodd.checks.check import CLEAR, Evidence
 from whyodd.columns import Cells, Schema
 from whyodd.columns.fingerprints import fingerprints
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.scoring.assessment import Assessment
+from whyodd.totals.repeats import are_repeats
 from whyodd.verdicts.cases import Case, Story, largest, stories_of
 from whyodd.verdicts.dismissals import Dismissals, aftermath, widened
 from whyodd.verdicts.features import RowFeatures
@@ -52,7 +53,7 @@ class Feedback:
     patterns: tuple[PatternVerdict, ...] = ()
 
     @classmethod
-    def start(cls, usual: Usual, sample: Assessment) -> Self:
+    def start(cls, usual: ReferenceQuantiles, sample: Assessment) -> Self:
         """With no verdict yet. `sample` holds ordinary rows, of which only sums are kept."""
         features = RowFeatures.fit(usual, sample)
         regression = Regression.start(features(sample))
@@ -71,7 +72,7 @@ class Feedback:
     def learned(
         self,
         schema: Schema,
-        usual: Usual,
+        usual: ReferenceQuantiles,
         subjects: Assessment,
         sizes: np.ndarray,
         is_problem: np.ndarray,
@@ -122,7 +123,7 @@ class Feedback:
         return replace(self, patterns=tuple(patterns.values()))
 
     def adjusted(
-        self, schema: Schema, usual: Usual, rows: Assessment, threshold: float
+        self, schema: Schema, usual: ReferenceQuantiles, rows: Assessment, threshold: float
     ) -> Assessment:
         """The regression reorders the rows. To cross the threshold, a row also needs a reason."""
         shifts = np.concatenate(
@@ -167,7 +168,7 @@ class Feedback:
         return [known.get(key, known.get(old, -1)) for key, old in zip(keys, printed, strict=True)]
 
     def _dismissed(
-        self, schema: Schema, usual: Usual, rows: Assessment, is_flagged: np.ndarray
+        self, schema: Schema, usual: ReferenceQuantiles, rows: Assessment, is_flagged: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows whose faults are all fine, and in the others the cells whose faults are."""
         whole, cells = np.zeros(len(is_flagged), bool), np.zeros(rows.objections.shape, bool)
@@ -205,8 +206,7 @@ class Feedback:
 
 def _row_keys(schema: Schema, cells: Cells, printed: bool = False) -> list[int]:
     """Each row's fingerprint. That a row is fine does not make it fine to enter it twice."""
-    is_repeat = (cells.context.earlier >= 0).any(0)
-    return (fingerprints(schema, cells.text, printed) ^ is_repeat).tolist()
+    return (fingerprints(schema, cells.text, printed) ^ are_repeats(cells)).tolist()
 
 
 def _subject(rows: list[list[Story]], is_problem: bool) -> tuple[Case, ...]:

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import scipy
 
-from whyodd.checks.check import Check, Evidence, Expectation
+from whyodd.checks.check import Check, Evidence, Expectation, Priority
 from whyodd.columns import Cells
-from whyodd.context.usual import Usual
+from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.verdicts.bins import TAILS, Bins, binned, places_of
 
 SIMILAR = "similar"  # the kind of such a finding
@@ -19,6 +19,8 @@ MOST_NAMED = 3
 
 @dataclass(frozen=True, eq=False)
 class Resemblance(Check):
+    priority = Priority.VERDICT
+
     bins: tuple[Bins, ...]
     counts: tuple[np.ndarray, ...]  # for each column (2, bins): the fine rows, then the problems
 
@@ -40,7 +42,9 @@ class Resemblance(Check):
                 nats[places[bins.name]] = np.where(codes >= 0, own[codes], 0)
         return Evidence(nats)
 
-    def expect(self, cells: Cells, places: np.ndarray, usual: Usual) -> list[Expectation | None]:
+    def expect(
+        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
+    ) -> list[Expectation | None]:
         rows = cells.take(places[:, 1])
         nats, found = self.assess(rows).cells, list[Expectation | None]()
         assert nats is not None

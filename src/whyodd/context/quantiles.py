@@ -18,7 +18,7 @@ Ranges = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Usual:
+class ReferenceQuantiles:
     columns: Sequence[Column]
     quantiles: np.ndarray  # (columns, QUANTILES); NaN for a category
 

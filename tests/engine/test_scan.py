@@ -5,8 +5,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from whyodd import ColumnError, write_report
 from whyodd.checks.margins import Margins
-from whyodd.engine import survey
-from whyodd.engine.survey import survey_table
+from whyodd.engine import scan as scanning
+from whyodd.engine.scan import scan_table
 from whyodd.engine.tables import Table
 from whyodd.files import Batch, Source
 from whyodd.report import wording
@@ -24,7 +24,7 @@ def in_batches(table):
 @pytest.mark.parametrize("with_out", [False, True])
 def test_batches_give_what_the_whole_table_gives(detector, staff, with_out):
     out, cells = [], []
-    found = survey_table(
+    found = scan_table(
         detector.model(),
         in_batches(staff),
         top=8,
@@ -43,14 +43,14 @@ def test_batches_give_what_the_whole_table_gives(detector, staff, with_out):
 
 
 def test_a_report_lists_every_flagged_row_beyond_the_top(detector, staff):
-    found = survey_table(detector.model(), Table(staff), top=1, for_report=True)
+    found = scan_table(detector.model(), Table(staff), top=1, for_report=True)
     assert len(found.listed.scores) == found.flagged >= 4
 
 
 def test_a_flood_of_flags_is_written_whole_and_summarised_in_part(detector, staff, monkeypatch):
-    monkeypatch.setattr(survey, "GROUPED_ROWS", 100)
+    monkeypatch.setattr(scanning, "GROUPED_ROWS", 100)
     cells = []
-    found = survey_table(
+    found = scan_table(
         detector.model(), in_batches(staff.with_columns(age=900)), top=3, cells=cells.append
     )
     assert found.flagged == pl.concat(cells)["row"].n_unique() == 240
@@ -60,7 +60,7 @@ def test_a_flood_of_flags_is_written_whole_and_summarised_in_part(detector, staf
 
 def test_a_label_without_outliers_has_no_ranking(detector, staff):
     table = staff.filter(detector.predict(staff) > 0).with_columns(is_outlier=False)
-    found = survey_table(detector.model(), Table(table), top=0, label="is_outlier")
+    found = scan_table(detector.model(), Table(table), top=0, label="is_outlier")
     assert wording.measures(found) == {"Labelled outliers": "0"}
 
 
@@ -82,7 +82,7 @@ def test_a_blank_label_is_named_by_its_row_in_the_whole_table(detector, staff):
     table = staff.with_columns(pl.col("is_outlier").cast(pl.String))
     table[200, "is_outlier"] = None
     with pytest.raises(ColumnError, match="1 of 240 rows, first in row 200"):
-        survey_table(detector.model(), in_batches(table), top=1, label="is_outlier")
+        scan_table(detector.model(), in_batches(table), top=1, label="is_outlier")
 
 
 def test_a_report_assesses_each_row_once(detector, staff, monkeypatch, tmp_path):

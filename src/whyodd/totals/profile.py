@@ -1,6 +1,6 @@
 """Counts over a whole table. A sample would miss rare cells, and a different few with each seed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,12 +11,13 @@ from whyodd.columns.categories import CategoryColumn, fit_addresses, fit_categor
 from whyodd.columns.keys import folded
 from whyodd.columns.spelling import cell_list, spell
 from whyodd.context.drift import stray_keys
+from whyodd.totals.total import Total
 
 LARGEST = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class TableProfile:
     """Each count has one entry for each used column. Those of several batches add up."""
 
     rows: int
@@ -52,8 +53,8 @@ class Census:
             {name: cells.text[name].alias("cell").value_counts(name="rows") for name in categories},
         )
 
-    def __add__(self, other: Self) -> "Census":
-        return Census(
+    def __add__(self, other: Self) -> "TableProfile":
+        return TableProfile(
             self.rows + other.rows,
             self.blank + other.blank,
             self.garbled + other.garbled,
@@ -83,6 +84,18 @@ class Census:
             return column
 
         return replace(schema, columns=tuple(map(correct, schema.columns)))
+
+
+@dataclass(frozen=True)
+class Profiling(Total[TableProfile]):
+    schema: Schema = field(compare=False)
+
+    @property
+    def reads(self) -> range:
+        return range(len(self.schema.used))
+
+    def of(self, cells: Cells) -> TableProfile:
+        return TableProfile.of(self.schema, cells)
 
 
 def _count(cells: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from whyodd.checks.episode import Episode
 from whyodd.columns import find_column, read_labels
 from whyodd.engine.model import Model
 from whyodd.engine.shortlist import Shortlist
@@ -16,6 +17,7 @@ from whyodd.engine.tables import Slice, Table
 from whyodd.errors import ColumnError
 from whyodd.findings import Findings, merge_patterns, summarise_patterns
 from whyodd.findings.conditions import Contrast
+from whyodd.findings.episode_table import episode_table
 from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.findings.tables import CELLS
 from whyodd.progress import track
@@ -29,7 +31,7 @@ Sink = Callable[[pl.DataFrame], None]
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class ScanResult:
     """What a model found in a whole table."""
 
     table: Table
@@ -59,6 +61,13 @@ class Survey:
             return None
         return Ranking.of(self.scores, self.is_outlier)
 
+    @cached_property
+    def set_episodes(self) -> list[Episode]:
+        return self.model.set_episodes(self.listed.cells.context)
+
+    def episode_table(self) -> pl.DataFrame:
+        return self.episodes.table() if self.episodes else episode_table(self.set_episodes)
+
     def by_turns(self, count: int) -> list[int]:
         """Places among the listed rows: each pattern's worst comes before any pattern's second."""
         first = self.patterns.explode("rows").unique("rows", keep="first") if self.grouped else None
@@ -80,7 +89,7 @@ class Survey:
         return None
 
 
-def survey_table(
+def scan_table(
     model: Model,
     table: Table,
     *,
@@ -91,7 +100,7 @@ def survey_table(
     out: Sink | None = None,
     cells: Sink | None = None,
     keep_columns: bool = False,
-) -> Survey:
+) -> ScanResult:
     """List the `top` oddest rows, and `for_report` further flagged rows up to `REPORT_ROWS`.
 
     `out` is given the findings table and `cells` the odd cells, a part at a time.
@@ -150,7 +159,7 @@ def survey_table(
     lines = listed.places["line"].to_numpy() if "line" in listed.places else None
     findings = model.findings(listed.assessment, all_rows=True)
     findings = findings.renumbered(listed.places["row"].to_numpy(), lines)
-    return Survey(
+    return ScanResult(
         table,
         model,
         np.concatenate(scores),

@@ -1,0 +1,20 @@
+"""A finding about a set of rows."""
+
+from typing import Any, NamedTuple
+
+
+class Episode(NamedTuple):
+    first_row: int | None  # None where the trouble is that rows are absent
+    last_row: int | None
+    start: float  # seconds since 1970, or a log's own count; NaN without a time
+    end: float
+    rows: int
+    score: float
+    columns: list[str]
+    reason: str
+    kind: str
+    where: str | None = None  # names the set, as in "vendor is Acme"; None for the whole table
+    # These three are a log's.
+    machine: Any = None
+    key: int = 0  # the machine's hash
+    wait: float = 0.0  # seconds from the row before it
