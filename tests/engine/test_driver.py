@@ -15,6 +15,7 @@ from whyodd import checks
 from whyodd.checks.check import Check, Expectation, Priority, broken_rule
 from whyodd.checks.episode import Episode
 from whyodd.columns import Schema
+from whyodd.context.clock import Clock
 from whyodd.engine import tables
 from whyodd.engine.driver import Gathered
 from whyodd.engine.scan import scan_table
@@ -129,7 +130,7 @@ def test_totals_are_the_same_in_any_slices(rows, size):
     frame = pl.DataFrame(rows, ["who", "what", "when"], orient="row")
     hints = whyodd.columns.Hints(categorical=("who",), numeric=("what", "when"))
     schema = Schema.infer(frame, hints)
-    total = GroupTotals(by=(0,), time=2, seconds=7, sums=(1,), distinct=(1,))
+    total = GroupTotals(by=(0,), clock=Clock(2), seconds=7, sums=(1,), distinct=(1,))
     batches = [Batch(part) for part in frame.iter_slices(size)]
     table = tables.Table(Source("file", [], lambda _: iter(batches), keep=False))
     found = Gathered.of([total], schema, table).results()[total]

@@ -11,6 +11,7 @@ import polars as pl
 
 from whyodd.columns import Cells, Column, Schema
 from whyodd.columns.keys import as_text, keys_of
+from whyodd.context.clock import Clock
 from whyodd.networks import dependence, folds
 from whyodd.networks.shapes import pad, padded_columns
 from whyodd.networks.slots import Slots
@@ -51,6 +52,8 @@ class Training:
     jobs: int | None = None  # threads
     # Pairs of columns that only seem related, such as a meter and the name of its machine.
     unrelated: frozenset[tuple[int, int]] = frozenset()
+    clock: Clock | None = None  # of dated records. A log has its own, and other checks
+    actor: int | None = None  # the column that the user named with `by`
     _fitted: dict[type, "Check | None"] = field(default_factory=dict)
     _locks: dict[type, Lock] = field(default_factory=dict)
     _notes: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -21,13 +21,14 @@ class Context(NamedTuple):
     rows: np.ndarray  # (rows,): their positions in it
     history: History | None = None  # in a log
     totals: Mapping[Any, Any] = {}  # each `Total` of the whole table, with its result
+    since: float = -np.inf  # the user's word that rows before this time are only history
 
     def take(self, rows: np.ndarray | slice) -> "Context":
-        return Context(self.rows[rows], self.history and self.history.take(rows), self.totals)
+        return self._replace(rows=self.rows[rows], history=self.history and self.history.take(rows))
 
     def joined(self, other: "Context") -> "Context":
         history = self.history and other.history and History.join([self.history, other.history])
-        return Context(np.append(self.rows, other.rows), history, self.totals)
+        return self._replace(rows=np.append(self.rows, other.rows), history=history)
 
 
 @dataclass(frozen=True, eq=False)

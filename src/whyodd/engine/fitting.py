@@ -15,6 +15,7 @@ from whyodd.checks.rules import Rules
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Schema
 from whyodd.columns.privacy import with_private_levels_hidden
+from whyodd.context.clock import find_clock
 from whyodd.context.drift import find_growth, with_strays_judged
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.engine.driver import Gathered
@@ -98,7 +99,12 @@ def _training(
         held_out = cells.take(order[:spare]) if spare else learned
     totals = partial(_totals, table, schema, cells)
     parts = schema, learned, held_out, cells, profile, totals
-    return Training(*parts, options.trusted, seed, options.n_jobs, frozenset(unrelated)), log
+    training = Training(*parts, options.trusted, seed, options.n_jobs, frozenset(unrelated))
+    if log or options.time is False:
+        return training, log
+    places = {column.name: place for place, column in enumerate(schema.judged)}
+    clock = find_clock(cells, None if options.time is None else str(options.time))
+    return replace(training, clock=clock, actor=places.get(str(options.by))), None
 
 
 def _spare_rows(rows: int, trusted: bool, is_default: bool) -> int:

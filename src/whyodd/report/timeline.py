@@ -57,7 +57,7 @@ class Timeline:
         peaks = np.array([at + scan.scores[at : at + size].argmax() for at in starts], int)
         blank = Curve(*np.empty((3, 0)))
         times, curves = [], [dict.fromkeys(_sensors_of(model, own), blank) for own in episodes]
-        for rows, history, _ in model.driver().map(scan.table, lambda cells, _: cells.context):
+        for rows, history, *_ in model.driver().map(scan.table, lambda cells, _: cells.context):
             assert history
             times.append(history.times[np.isin(rows, peaks)])
             for episode, own in zip(episodes, curves, strict=True):

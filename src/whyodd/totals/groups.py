@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns import Cells
+from whyodd.context.clock import Clock
 from whyodd.totals.total import Total
 
 GROUP = "key", "window"
@@ -16,20 +17,20 @@ GROUP = "key", "window"
 class GroupTotals(Total[pl.DataFrame]):
     """A small table with one row for each key and window, such as a vendor's week.
 
-    `GroupTotals(by=(vendor,), time=day, seconds=7 * DAY, sums=(amount,), distinct=(clerk,))` gives
-    `key`, `window`, `rows`, `first_row`, `last_row`, `sum_0` and `distinct_0`. Each argument is a
-    column's position. A row with a blank key or a blank time is in no group.
+    `GroupTotals(by=(vendor,), clock=clock, seconds=7 * DAY, sums=(amount,), distinct=(clerk,))` gives
+    `key`, `window`, `rows`, `first_row`, `last_row`, `sum_0` and `distinct_0`. Columns go by
+    their positions. A row with a blank key or a blank time is in no group.
     """
 
     by: tuple[int, ...] = ()
-    time: int | None = None  # without one, the whole table is one window
+    clock: Clock | None = None  # without one, the whole table is one window
     seconds: float = np.inf  # the length of a window
     sums: tuple[int, ...] = ()
     distinct: tuple[int, ...] = ()
 
     @property
     def reads(self) -> Collection[int]:
-        return [*self.sums, *([] if self.time is None else [self.time])]
+        return [*self.sums, *(self.clock.columns if self.clock else ())]
 
     def groups(self, cells: Cells) -> pl.DataFrame:
         """Each row's `key` and `window`. Both are null for a row that is in no group."""
@@ -37,7 +38,7 @@ class GroupTotals(Total[pl.DataFrame]):
         for column in self.by:
             column_keys = cells.keys(column) if cells.has(column) else np.zeros_like(keys)
             keys, is_known = keys * np.uint64(1_000_003) + column_keys, is_known & (column_keys > 0)
-        times = np.zeros(len(cells)) if self.time is None else cells.readings(self.time)
+        times = self.clock.times(cells) if self.clock else np.zeros(len(cells))
         windows = np.floor(times / self.seconds)
         frame = pl.DataFrame({"key": keys, "window": windows})
         return frame.select(pl.when(is_known & np.isfinite(windows)).then(pl.all()))
