@@ -13,18 +13,20 @@ from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.context.spans import duration
 from whyodd.series.alarm import alarm_nats
 from whyodd.series.fleet import Fleet
+from whyodd.series.model import SeriesModel
 from whyodd.series.readings import Readings
 from whyodd.series.views import View
-from whyodd.series.watch import Watch
+from whyodd.stored import stored_as
 
 BAND = 3.0  # usual spreads on either side of the expected value
 NOTABLE = 4.0  # nats, below which there is nothing to say of a sensor
 
 
+@stored_as(series="watch")
 @dataclass(frozen=True, eq=False)
 class Sensors(Check):
     log: Log
-    watch: Watch
+    series: SeriesModel
 
     @property
     def running_total(self) -> Self:
@@ -34,12 +36,12 @@ class Sensors(Check):
         return self.log.read(cells)
 
     def start(self, jobs: int | None) -> Fleet:
-        return Fleet(self.watch, jobs)
+        return Fleet(self.series, jobs)
 
     def prepare(self, cells: Cells) -> Cells:
         history = cells.context.history
         assert history
-        unsettled = history.has_moved | self.watch.habits.wanders[:, None]
+        unsettled = history.has_moved | self.series.habits.wanders[:, None]
         return self.log.for_row_checks(cells, unsettled)
 
     def assess(self, cells: Cells) -> Evidence:
@@ -65,14 +67,14 @@ class Sensors(Check):
         return found
 
     def half_band(self, sensor: int) -> float:
-        return BAND * float(self.watch.views.units[View.LEVEL, sensor, 0])
+        return BAND * float(self.series.views.units[View.LEVEL, sensor, 0])
 
     def usual_move(self, column: Column, sensor: int) -> str:
-        return f"it usually moves by {amount(column, self.watch.views.units[-1, sensor, 0])}"
+        return f"it usually moves by {amount(column, self.series.views.units[-1, sensor, 0])}"
 
     def is_frozen(self, history: History, sensor: int) -> np.ndarray:
         """(rows,)"""
-        is_still = history.steady[sensor] >= 8 * self.watch.pace.usual
+        is_still = history.steady[sensor] >= 8 * self.series.pace.usual
         return is_still & np.isfinite(history.values[sensor]) & (history.rough[sensor] >= NOTABLE)
 
     def expectation(self, column: Column, history: History, sensor: int, row: int) -> Expectation:
@@ -91,7 +93,7 @@ class Sensors(Check):
         if view == View.ROUGHNESS:
             said = f"{name} moved by {amount(column, size)}{window}; {usually}"
             return Expectation(words="its usual steps", kind="roughness", statement=said)
-        wanders, half = self.watch.habits.wanders[sensor], self.half_band(sensor)
+        wanders, half = self.series.habits.wanders[sensor], self.half_band(sensor)
         if abs(residual) > half and (length == 1 or not wanders):
             ranges = ((value - residual - half, value - residual + half),)
             if not wanders:

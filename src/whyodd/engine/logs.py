@@ -18,7 +18,7 @@ from whyodd.engine.tables import Rows, Slice
 from whyodd.errors import WhyoddError
 from whyodd.series.alarm import alarm_nats
 from whyodd.series.blocks import FOLDS, block_means
-from whyodd.series.fitting import fit_watch
+from whyodd.series.fitting import fit_series
 from whyodd.series.fleet import Fleet
 from whyodd.series.pace import Pace
 from whyodd.series.readings import Readings
@@ -35,12 +35,12 @@ class LogChecks(NamedTuple):
     readings: Readings  # that they were fitted on
 
     def share_above(self, threshold: float, jobs: int | None) -> float:
-        alarms = Fleet(self.sensors.watch, jobs).follow(self.readings).alarms
+        alarms = Fleet(self.sensors.series, jobs).follow(self.readings).alarms
         return float((alarm_nats(alarms) / np.log(10) > threshold).mean())
 
     def split(self, cells: Cells, rng: np.random.Generator) -> tuple[Cells, Cells, Cells]:
         """For the row checks: all rows, those to learn from, and blocks of time to calibrate on."""
-        log, habits = self.sensors.log, self.sensors.watch.habits
+        log, habits = self.sensors.log, self.sensors.series.habits
         order = np.argsort(log.times(cells), kind="stable")
         cells = log.for_row_checks(cells, habits.wanders[:, None])
         is_held_out = np.arange(len(order)) * 2 * FOLDS // len(order) % 3 == 1
@@ -75,11 +75,11 @@ def fit_log(
     if (moves := _worth_following(readings.values)).any():
         log = replace(log, sensors=tuple(np.compress(moves, log.sensors).tolist()))
         readings = readings._replace(values=readings.values[moves])
-    watch = fit_watch(
+    series = fit_series(
         readings, pace, options.trusted, np.random.default_rng([seed, 2]), options.n_jobs
     )
     return LogChecks(
-        Gaps(log, pace), Silences.of(log, pace, readings), Sensors(log, watch), readings
+        Gaps(log, pace), Silences.of(log, pace, readings), Sensors(log, series), readings
     )
 
 

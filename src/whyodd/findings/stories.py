@@ -34,12 +34,12 @@ def story(check: Sensors, usual: ReferenceQuantiles, sensor: int, history: Histo
     strongest = np.bincount(history.view[sensor], history.nats[sensor]).argmax()
     is_one_sided = abs(residuals.mean()) > np.abs(residuals).mean() / 2
     if strongest != View.ROUGHNESS and is_one_sided:
-        if check.watch.habits.wanders[sensor]:
+        if check.series.habits.wanders[sensor]:
             as_a_rule = moved(column, (changes - residuals).sum())
             return (
                 f"{name} {moved(column, changes.sum())} in {span}, where as a rule it {as_a_rule}"
             )
-        off = _rows_off(residuals, check.watch.views.units[View.LEVEL, sensor, 0])
+        off = _rows_off(residuals, check.series.views.units[View.LEVEL, sensor, 0])
         mean, expected = (
             column.format(own[:off].mean())
             for own in (values, np.maximum(values - residuals, floor))
@@ -47,7 +47,7 @@ def story(check: Sensors, usual: ReferenceQuantiles, sensor: int, history: Histo
         if mean != expected:
             lasted = duration(np.ptp(history.times[rows[:off]]), check.log.is_dated)
             return f"{name} averaged {mean} for {lasted}; expected about {expected}"
-    moves, usual_move = np.abs(changes).mean(), check.watch.views.units[View.ROUGHNESS, sensor, 0]
+    moves, usual_move = np.abs(changes).mean(), check.series.views.units[View.ROUGHNESS, sensor, 0]
     if not 2 / 3 < moves / usual_move < 3 / 2:
         usually = check.usual_move(column, sensor)
         return f"{name} moved by {amount(column, moves)} a reading for {span}; {usually}"

@@ -11,12 +11,12 @@ def summary(model: Model) -> list[tuple[str, list[str]]]:
     """How the log was read: each role, and the columns that have it. Empty for any other table."""
     if (check := model.sensors) is None:
         return []
-    log, watch, names = check.log, check.watch, [column.name for column in model.schema.judged]
+    log, series, names = check.log, check.series, [column.name for column in model.schema.judged]
     time = " and ".join(names[place] for place in (log.time, log.clock) if place is not None)
-    daily, weekly = watch.baseline.cycles()
-    masks = {"daily cycle": daily, "weekly cycle": weekly, "judged by steps": watch.habits.wanders}
+    daily, weekly = series.baseline.cycles()
+    masks = {"daily cycle": daily, "weekly cycle": weekly, "judged by steps": series.habits.wanders}
     roles = {
-        "a log in time order": [f"{time}, a row every {every(watch.pace.usual, log.is_dated)}"],
+        "a log in time order": [f"{time}, a row every {every(series.pace.usual, log.is_dated)}"],
         "one series for each": [] if log.by is None else [names[log.by]],
         "mode": list(dict.fromkeys(names[place] for place, _ in log.modes)),
     } | {role: [names[p] for p in np.compress(mask, log.sensors)] for role, mask in masks.items()}
@@ -31,7 +31,7 @@ def when(model: Model, episode: Episode) -> str:
     start = f"{episode.start:.10g}"
     if check.log.is_dated:
         start = str(np.datetime64(round(episode.start), "s")).replace("T", " ")
-        start = start[: 16 if check.watch.pace.usual >= 60 else 19]
+        start = start[: 16 if check.series.pace.usual >= 60 else 19]
     seconds = episode.end - episode.start
     return start + f", for {duration(seconds, check.log.is_dated)}" * (seconds > 0)
 

@@ -108,7 +108,7 @@ class Timeline:
         curves, traces, axes = self.curves[number], [], {}
         for panel, (sensor, curve) in enumerate(curves.items()):
             column = self.model.schema.judged[place := self.check.log.sensors[sensor]]
-            by_steps, half = self.check.watch.habits.wanders[sensor], self.check.half_band(sensor)
+            by_steps, half = self.check.series.habits.wanders[sensor], self.check.half_band(sensor)
             suffix = str(panel + 1) * bool(panel)
             digits = int(np.clip(2 - np.log10(half * column.unit), 0, 12))
             shared = {"x": self._moments(curve.times), "yaxis": f"y{suffix}", "mode": "lines"}
@@ -149,12 +149,12 @@ class Timeline:
         """Plotly reads text as it stands, but a number in the viewer's own time zone."""
         if not self.check.log.is_dated:
             return [time if np.isfinite(time) else None for time in times.tolist()]
-        unit = "s" if self.check.watch.pace.usual >= 1 else "ms"
+        unit = "s" if self.check.series.pace.usual >= 1 else "ms"
         moments = np.rint(times * 1e3).astype("datetime64[ms]")
         return np.datetime_as_string(moments, unit).tolist()  # type: ignore[call-overload]
 
     def _shades(self, episodes: Sequence[Episode]) -> list[Chart]:
-        half = self.check.watch.pace.usual / 2
+        half = self.check.series.pace.usual / 2
         spans = (np.array([own.start - half, own.end + half]) for own in episodes)
         shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "fillcolor": ODD}
         return [
@@ -197,10 +197,10 @@ def _sensors_of(model: Model, episode: Episode) -> list[int]:
 
 
 def _surrounding(check: Sensors, episode: Episode) -> tuple[float, float]:
-    margin = max(episode.end - episode.start, LEAST_MARGIN * check.watch.pace.usual)
+    margin = max(episode.end - episode.start, LEAST_MARGIN * check.series.pace.usual)
     return episode.start - margin - episode.wait, episode.end + margin
 
 
 def _curve(check: Sensors, history: History, sensor: int) -> Curve:
-    measures = (history.changes if check.watch.habits.wanders[sensor] else history.values)[sensor]
+    measures = (history.changes if check.series.habits.wanders[sensor] else history.values)[sensor]
     return Curve(history.times, measures, measures - history.residuals[sensor])

@@ -16,7 +16,7 @@ RECENT = 512  # rows
 MOST_UNREST = 1.4
 
 
-class Scale(NamedTuple):
+class AlarmRange(NamedTuple):
     """A measure's usual value, and how far above that an alarm begins."""
 
     usual: float
@@ -36,15 +36,15 @@ class Scale(NamedTuple):
 
 class Alarm(NamedTuple):
     typical: float  # quick departure
-    broad: Scale
-    narrow: Scale
+    broad: AlarmRange
+    narrow: AlarmRange
 
     @classmethod
     def fit(cls, departure: Departure) -> Self:
         typical = max(float(np.median(departure.quick)), 0.05)
         unrest = _unrest(departure.quick / typical, RollingSum(RECENT))
-        broad = Scale.fit(departure.quick / unrest, BROAD, least=0.1)
-        return cls(typical, broad, Scale.fit(departure.narrow / unrest, NARROW, least=1))
+        broad = AlarmRange.fit(departure.quick / unrest, BROAD, least=0.1)
+        return cls(typical, broad, AlarmRange.fit(departure.narrow / unrest, NARROW, least=1))
 
 
 class Hysteresis:

@@ -1,4 +1,4 @@
-"""Fits a `Watch` to rows that may hold faults."""
+"""Fits a `SeriesModel` to rows that may hold faults."""
 
 import numpy as np
 import scipy
@@ -7,17 +7,17 @@ from whyodd.series.baseline import Baseline, Habits
 from whyodd.series.blocks import block_means, blocks, zeroed
 from whyodd.series.fleet import Fleet
 from whyodd.series.gauges import QUICK
+from whyodd.series.model import SeriesModel
 from whyodd.series.pace import Pace
 from whyodd.series.readings import Readings, Steps
-from whyodd.series.watch import Watch
 
 SCAN_BLOCKS = 24
 WIDENINGS = 3
 
 
-def fit_watch(
+def fit_series(
     readings: Readings, pace: Pace, trusted: bool, rng: np.random.Generator, jobs: int | None = 1
-) -> Watch:
+) -> SeriesModel:
     """The rows come machine by machine, oldest first.
 
     A scan starts from the calmer half of the log, and widens over the rows that raise no alarm.
@@ -26,9 +26,9 @@ def fit_watch(
     habits = Habits.fit(steps, pace.usual, trusted)
     normal = np.ones(len(readings.times), bool) if trusted else _calmer_half(steps, habits)
     normal = _of_every_sensor(normal, steps)
-    watch = Watch.fit(steps.take(normal), pace, habits, rng)
+    series = SeriesModel.fit(steps.take(normal), pace, habits, rng)
     for _ in range(0 if trusted else WIDENINGS):
-        is_alarm = Fleet(watch, jobs).follow(readings).alarms > 1
+        is_alarm = Fleet(series, jobs).follow(readings).alarms > 1
         # A fault begins some rows before its alarm.
         wider = _of_every_machine(
             ~scipy.ndimage.maximum_filter1d(is_alarm, 2 * QUICK + 1), readings
@@ -37,8 +37,8 @@ def fit_watch(
         if (wider != normal).mean() < 0.02:
             break
         normal = wider
-        watch = Watch.fit(steps.take(normal), pace, habits, rng)
-    return watch
+        series = SeriesModel.fit(steps.take(normal), pace, habits, rng)
+    return series
 
 
 def _calmer_half(steps: Steps, habits: Habits) -> np.ndarray:

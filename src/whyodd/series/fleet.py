@@ -1,4 +1,4 @@
-"""Runs a `Watch` along a log. The result is the same in whatever pieces the rows come."""
+"""Runs a `SeriesModel` along a log. The result is the same in whatever pieces the rows come."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,10 +9,10 @@ from whyodd.columns.history import History
 from whyodd.series.alarm import Hysteresis
 from whyodd.series.blocks import zeroed
 from whyodd.series.gauges import QUICK, Departure, Windows
+from whyodd.series.model import SeriesModel
 from whyodd.series.readings import Readings, Steps
 from whyodd.series.rolling import RollingSum, Sums
 from whyodd.series.views import LAGS, View
-from whyodd.series.watch import Watch
 from whyodd.threads import in_parallel, one_blas_thread
 
 CHUNK_CELLS = 20_000  # a chunk's windows then stay in the processor's cache
@@ -24,15 +24,15 @@ SETTLED = 128  # the oldest rows in memory, whose mean is a level that has laste
 class Fleet:
     """Follows any number of machines, with a bounded memory of each."""
 
-    def __init__(self, watch: Watch, jobs: int | None = 1) -> None:
-        self._watch, self._jobs = watch, jobs
+    def __init__(self, series: SeriesModel, jobs: int | None = 1) -> None:
+        self._series, self._jobs = series, jobs
         self._machines: dict[int, _Machine] = {}
 
     def follow(self, readings: Readings) -> History:
         """For rows that come after all those given so far."""
         if not len(readings.times):
             blank = Readings(*(np.zeros((*a.shape[:-1], 1), a.dtype) for a in readings))
-            return Fleet(self._watch).follow(blank).take(slice(0))
+            return Fleet(self._series).follow(blank).take(slice(0))
         runs, parts = readings.by_machine(), list[History]()
         # What a machine remembers is brought up to date in order. The rest is done side by side.
         with one_blas_thread:
@@ -49,7 +49,7 @@ class Fleet:
         for rows in runs:
             name = readings.machines[rows[0]]
             if int(name) not in self._machines:
-                self._machines[int(name)] = _Machine(self._watch, name)
+                self._machines[int(name)] = _Machine(self._series, name)
             own = readings if len(runs) == 1 else readings.take(rows)
             for start in range(0, len(rows), size):
                 yield self._machines[int(name)].extend(own.take(slice(start, start + size)))
@@ -63,7 +63,7 @@ class Fleet:
 class _Piece(NamedTuple):
     """Some rows of one machine, with all that they need of the rows before them."""
 
-    watch: Watch
+    series: SeriesModel
     steps: Steps
     places: np.ndarray  # these four are as in `History`
     residuals: np.ndarray
@@ -75,13 +75,13 @@ class _Piece(NamedTuple):
 
 def _judged(piece: _Piece) -> tuple[History, Departure]:
     """The history still lacks its alarms, which follow from the departure."""
-    watch, steps, sums, readings = piece.watch, piece.steps, piece.lasting, piece.steps.readings
-    departure, is_known = watch.gauges(piece.windows), ~np.isnan(readings.values)
-    nats, view, length = _farthest(departure.nats, watch.gauges.lengths)
+    series, steps, sums, readings = piece.series, piece.steps, piece.lasting, piece.steps.readings
+    departure, is_known = series.gauges(piece.windows), ~np.isnan(readings.values)
+    nats, view, length = _farthest(departure.nats, series.gauges.lengths)
     length = np.minimum(length, np.minimum(piece.places + 1, MEMORY).astype(np.int16))
     sensor, end = np.arange(len(view))[:, None], sums.reach + np.arange(len(piece.places))
     mean = (sums.totals[view, sensor, end] - sums.totals[view, sensor, end - length]) / length
-    size = (mean + (view == View.ROUGHNESS)) * watch.views.units[view, sensor, 0]
+    size = (mean + (view == View.ROUGHNESS)) * series.views.units[view, sensor, 0]
     history = History(
         machines=readings.machines,
         places=piece.places,
@@ -104,32 +104,32 @@ def _judged(piece: _Piece) -> tuple[History, Departure]:
 
 
 class _Machine:
-    def __init__(self, watch: Watch, name: np.integer) -> None:
-        self.watch, self.level = watch, watch.baseline.level(name)
-        self.rows, self.last_moved = 0, np.full((len(watch.habits.wanders), 1), np.nan)
+    def __init__(self, series: SeriesModel, name: np.integer) -> None:
+        self.series, self.level = series, series.baseline.level(name)
+        self.rows, self.last_moved = 0, np.full((len(series.habits.wanders), 1), np.nan)
         self.was_blank = np.zeros_like(self.last_moved, bool)
         self.last: Readings | None = None
         self.past, self.lasting = RollingSum(max(LAGS) + 1), RollingSum(MEMORY)
         self.windows, self.hysteresis = (
-            RollingSum(max(watch.gauges.lengths)),
-            Hysteresis(watch.alarm),
+            RollingSum(max(series.gauges.lengths)),
+            Hysteresis(series.alarm),
         )
         self.seen = RollingSum(1)
 
     def extend(self, readings: Readings) -> _Piece:
-        watch, habits = self.watch, self.watch.habits
-        steps = watch.pace.unbroken(Steps.of(readings, self.last))
+        series, habits = self.series, self.series.habits
+        steps = series.pace.unbroken(Steps.of(readings, self.last))
         places = self.rows + np.arange(len(readings.times))
         self.rows, self.last = self.rows + len(places), readings.take(np.array([-1]))
-        residuals = habits.measures(steps) - watch.baseline.cycle(readings)
+        residuals = habits.measures(steps) - series.baseline.cycle(readings)
         residuals -= self._level_so_far(residuals) if self.level is None else self.level
-        views = watch.gauges.filled(watch.views(residuals, habits.strides(steps), self.past))
+        views = series.gauges.filled(series.views(residuals, habits.strides(steps), self.past))
         lasting = self.lasting.extend(views)
         shift = _lasting_shift(lasting)
         has_moved = (np.abs(shift[View.LEVEL]) > 1) | (self.level is None)
         windows = Windows.of(views - shift, self.windows)
         return _Piece(
-            watch, steps, places, residuals, self._steady(steps), has_moved, lasting, windows
+            series, steps, places, residuals, self._steady(steps), has_moved, lasting, windows
         )
 
     def _steady(self, steps: Steps) -> np.ndarray:

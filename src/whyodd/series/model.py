@@ -12,7 +12,7 @@ from whyodd.series.readings import Steps
 from whyodd.series.views import Views
 
 
-class Watch(NamedTuple):
+class SeriesModel(NamedTuple):
     pace: Pace
     habits: Habits
     baseline: Baseline
