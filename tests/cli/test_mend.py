@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from whyodd import Detector
-from whyodd.files import source, streams
+from whyodd.files import streams
 
 HEADER = "row,column,value,suggested,apply\n"
 TABLE = (
@@ -176,7 +176,7 @@ def test_a_value_that_a_workbook_has_spoilt_is_refused(mend):
 
 
 def test_many_changes_across_batches_are_listed_in_a_few_lines(mend, monkeypatch):
-    monkeypatch.setattr(source, "BATCH_CELLS", 1)
+    monkeypatch.setattr(streams, "BLOCK_CHARACTERS", 9000)
     Path("t.csv").write_text("a,b\n" + "".join(f" v{n},{n}\n" for n in range(3000)))
     rows = mend("".join(f"{n},a,v{n},w{n},true\n" for n in range(2999, 0, -10)))
     assert [row[0] for row in rows[1:]] == [

@@ -124,7 +124,7 @@ def test_any_table_gives_bounded_cells_that_depend_only_on_their_row(table, othe
         schema = Schema.infer(table)
     except ColumnError:
         assume(False)
-    loaded = format.read(json.loads(json.dumps(format.write(schema), allow_nan=False)))
+    loaded = format.read(json.loads(json.dumps(format.write(schema), allow_nan=False)), Schema)
     assert loaded == schema
 
     # `other` has the same names but any dtypes, as a changed export might.

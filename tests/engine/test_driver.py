@@ -20,7 +20,7 @@ from whyodd.engine import tables
 from whyodd.engine.driver import Gathered
 from whyodd.engine.scan import scan_table
 from whyodd.files import Source
-from whyodd.files.source import Batch
+from whyodd.files.batches import Batch
 from whyodd.totals import GroupTotals
 
 
@@ -83,7 +83,7 @@ def test_a_frame_and_a_streamed_file_give_the_same_findings(detector, expenses, 
 
     monkeypatch.setattr(tables, "SLICE_CELLS", 1)
     batches = [Batch(part) for part in expenses.iter_slices(70)]
-    table, parts = tables.Table(Source("file", [], lambda _: iter(batches), keep=False)), []
+    table, parts = tables.Table(Source("file", batches)), []
     scan = scan_table(detector.model(), table, top=1, out=parts.append)
     assert len(parts) > 5
     assert_frame_equal(pl.concat(parts), whole)
@@ -132,7 +132,7 @@ def test_totals_are_the_same_in_any_slices(rows, size):
     schema = Schema.infer(frame, hints)
     total = GroupTotals(by=(0,), clock=Clock(2), seconds=7, sums=(1,), distinct=(1,))
     batches = [Batch(part) for part in frame.iter_slices(size)]
-    table = tables.Table(Source("file", [], lambda _: iter(batches), keep=False))
+    table = tables.Table(Source("file", batches))
     found = Gathered.of([total], schema, table).results()[total]
     groups = frame.group_by("who", pl.col("when") // 7)
     wanted = groups.agg(pl.len(), total=pl.sum("what"), kinds=pl.n_unique("what"))

@@ -14,11 +14,11 @@ from whyodd.scoring import ranking
 
 
 def in_batches(table):
-    def read(_):
+    def read():
         for start in range(0, len(table), 60):
             yield Batch(table.slice(start, 60), np.arange(start, start + 60) + 2)
 
-    return Table(Source("table", [], read, keep=False))
+    return Table(Source("table", read()))
 
 
 @pytest.mark.parametrize("with_out", [False, True])

@@ -119,7 +119,6 @@ def test_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(TEXT.encode()))))
     source = open_table("-")
     assert Table(source).whole().rows() == ROWS
-    assert source.paths == []
 
 
 @pytest.mark.parametrize(
@@ -167,7 +166,7 @@ def test_the_header_can_be_overruled(saved):
 def test_lines_count_titles_empty_rows_and_quoted_breaks(saved):
     source = open_table(saved('Title\n\nnote,n\n"two\nlines",1\n\n,\nplain,2\n"a,\n\nb",3\nz,4\n'))
     assert lines_of(source) == [4, 8, 9, 12]
-    assert source.notes == ["Skipped 1 title row above the table.", "Skipped 2 empty rows."]
+    assert source.reading.notes == ["Skipped 1 title row above the table.", "Skipped 2 empty rows."]
 
 
 def test_stray_quotes_shift_nothing(saved):

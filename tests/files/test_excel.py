@@ -88,7 +88,7 @@ def test_a_stray_cell_does_not_stop_the_table(workbook, place):
     [batch] = source.batches()
     assert batch.frame.equals(pl.DataFrame({"weight": WEIGHTS, "other": range(20)}))
     assert batch.lines.tolist() == list(range(2, 22))
-    assert source.notes == ["Skipped 1 stray cell away from the table."]
+    assert source.reading.notes == ["Skipped 1 stray cell away from the table."]
 
 
 def test_far_rows_and_named_columns_are_data(workbook):

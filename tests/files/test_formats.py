@@ -9,6 +9,7 @@ import xlsxwriter
 
 from whyodd.errors import FileError
 from whyodd.files import open_table, read_table
+from whyodd.files.reading import files_of
 
 ARFF = """% a remark
 @relation rents
@@ -73,7 +74,7 @@ def test_excel_finds_the_table_and_its_sheet_rows(workbook):
     assert batch.frame.columns == ["code", "dose", "day", "at"]
     assert batch.frame.row(0) == ("007", 5e-12, "2026-01-04", "04:30:00")
     assert batch.lines.tolist() == [5, 6, 8, 9, 10, 11]
-    assert "Read sheet 'doses'" in source.notes[0]
+    assert "Read sheet 'doses'" in source.reading.notes[0]
 
 
 def test_an_unknown_sheet_lists_the_others(workbook):
@@ -87,7 +88,7 @@ def test_a_parquet_folder_with_partitions_and_uneven_parts(tmp_path):
         pl.DataFrame(frame).write_parquet(tmp_path / f"land={land}" / "part.parquet")
     (tmp_path / "_SUCCESS").touch()
     assert read_table(tmp_path).rows() == [(1.0, "no", None), (2.5, "se", True)]
-    assert len(open_table(tmp_path).paths) == 2
+    assert len(files_of(tmp_path)) == 2
 
 
 def test_json_lines_with_mixed_types_and_pythons_nan(tmp_path):

@@ -28,10 +28,9 @@ def test_keys_that_are_data(saved, write, nested):
 
 
 def test_keys_are_counted_across_the_blocks_of_a_long_file(saved, monkeypatch):
-    monkeypatch.setattr(streams, "SMALL_BYTES", 1000)
     monkeypatch.setattr(streams, "BLOCK_CHARACTERS", 5000)
     with pytest.raises(FileError, match="different keys"):
-        next(open_table(saved(as_lines(keyed(20_000)))).batches())
+        open_table(saved(as_lines(keyed(20_000))))
 
 
 def test_many_keys_are_fine_if_the_records_have_them(saved):

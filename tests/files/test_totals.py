@@ -29,7 +29,6 @@ def opened(request, saved, monkeypatch):
         text = "\n".join([HEADER, *lines])
         path = saved(text.replace(".", ",") if request.param == "decimal commas" else text)
         if request.param == "streamed":
-            monkeypatch.setattr(streams, "SMALL_BYTES", 100)
             monkeypatch.setattr(streams, "BLOCK_CHARACTERS", 300)
         if request.param == "workbook":
             table = pl.read_csv(path, separator=";", infer_schema=False)
@@ -37,7 +36,7 @@ def opened(request, saved, monkeypatch):
         source = open_table(path)
         first, second = (sum(batch.frame.height for batch in source.batches()) for _ in range(2))
         assert first == second
-        return first, " ".join(source.notes)
+        return first, " ".join(source.reading.notes)
 
     return read
 

@@ -16,7 +16,7 @@ from whyodd.cli.options import Columns, Input, Method, Output, Timing
 from whyodd.cli.settings import Recipe, checked_rate, given, make_recipe, renames, timing_of
 from whyodd.columns import find_column, read_labels
 from whyodd.engine import fitting
-from whyodd.engine.copies import check_copy, write_copy
+from whyodd.engine.copies import write_copy
 from whyodd.engine.matching import Changes
 from whyodd.engine.mending import as_changes, chosen_changes
 from whyodd.engine.model import Model
@@ -25,6 +25,7 @@ from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
 from whyodd.files.locks import locked
+from whyodd.files.reading import files_of
 from whyodd.files.writing import is_workbook
 from whyodd.report import wording
 from whyodd.report.wording import counted
@@ -74,7 +75,7 @@ def fit(
         method, columns, label=label, trusted=trusted, n_jobs=input.jobs, **timing_of(timing)
     )
     table = _open(input, [model], *filterfalse(reviewing.is_model, verdicts))
-    fitted = _fit(table, recipe, _sample(table, method.seed))
+    fitted = _fit(table, recipe, table.sample(method.seed))
     with locked(model):  # the verdicts may be those of this very file, which a review may hold
         fitted = _reviewed(fitted, table, verdicts)
         save_model(fitted, model)
@@ -112,7 +113,6 @@ def review(
         after = reviewing.reviewed(before, table, verdicts)
         changes = reviewing.changes(*(scan_table(own, table, top=0) for own in (before, after)))
         save_model(after, model)
-    _note(*table.notes)
     terminal.show_review(table.name, reviewing.tally(before, after), changes, model)
 
 
@@ -124,7 +124,6 @@ def mend(input: Input, cells: Path, out: Path, rename: list[str]) -> None:
         changes = chosen_changes(table, cells)
     with ExitStack() as files, working("Mending"):
         changes = write_copy(table.source, changes, out, files, restyle=True)
-    _note(*table.notes)
     terminal.show_mend(changes, table.names, out)
 
 
@@ -143,7 +142,7 @@ def compare(
     _check_report(report)
     writer = TableWriter(out) if out else None
     table = _open(input, [out, report])
-    sample = _sample(table, seed).frame
+    sample = table.sample(seed).frame
     results = comparison.compare(
         sample,
         label,
@@ -164,7 +163,7 @@ def compare(
 def _scan(
     table: Table, recipe: Recipe, output: Output, normal: str | None, verdicts: Sequence[Path] = ()
 ) -> None:
-    sample, label = _sample(table, seed_of(recipe.options.random_state)), recipe.options.label
+    sample, label = table.sample(seed_of(recipe.options.random_state)), recipe.options.label
     if label is not None:  # a missing --normal should not wait for the whole table
         read_labels(sample.frame[find_column(label, table.names)].drop_nulls(), normal)
     model = _reviewed(_fit(table, recipe, sample), table, verdicts)
@@ -232,7 +231,7 @@ def _judge(
 
             with working("Writing the report"):
                 write_scan(output.report, result, sample)
-    _note(*table.notes, result.shift)
+    _note(result.shift)
     terminal.show_scan(result, output.top, output.paths, changes)
     if output.fail_on_outliers and result.flagged:
         raise typer.Exit(1)
@@ -244,13 +243,6 @@ def _both(first: Sink, second: Sink | None) -> Sink:
             sink(frame)
 
     return write
-
-
-def _sample(table: Table, seed: int) -> Slice:
-    with working("Reading"):
-        sample = table.sample(seed)
-    _note(*table.notes)
-    return sample
 
 
 def _fit(table: Table, recipe: Recipe, sample: Slice) -> Model:
@@ -280,15 +272,20 @@ def _open(
     for first, second in combinations(paths, 2):
         if first.resolve() == second.resolve():
             raise FileError(f"{second} is named for two outputs. Give each its own file.")
-    with working("Reading"):
-        source = open_table(
-            input.file, sheet=input.sheet, header=input.header, encoding=input.encoding
-        )
     redirected = [Path("/dev/stdin")] if input.file == "-" else []  # as in `< table.csv`
     for path in paths:
-        check_output(path, inputs=[*source.paths, *redirected, *other_inputs])
-    if copy:
-        check_copy(source, copy)
+        check_output(path, inputs=[*files_of(input.file), *redirected, *other_inputs])
+    if copy and not is_workbook(copy):
+        TableWriter(copy)  # refuses a format that it does not know
+    with working("Reading"):
+        source = open_table(
+            input.file,
+            sheet=input.sheet,
+            header=input.header,
+            encoding=input.encoding,
+            copy=copy and copy.suffix.lower(),
+        )
+    _note(*source.reading.notes)
     return Table(source, jobs=input.jobs)
 
 
@@ -297,7 +294,7 @@ def _check_options(output: Output, label: str | None, normal: str | None) -> Non
         raise WhyoddError("--keep-columns copies cells into --out. Give --out too.")
     if normal is not None and label is None:
         raise WhyoddError("--normal names a value of the label column. Give --label too.")
-    may_be_workbooks = filterfalse(is_workbook, (output.out, output.cells, output.mended))
+    may_be_workbooks = filterfalse(is_workbook, (output.out, output.cells))
     for path in filter(None, (*may_be_workbooks, output.episodes)):
         TableWriter(path)  # refuses a format that it does not know
     _check_report(output.report)

@@ -1,8 +1,8 @@
 """A table as the checks see it: the text, a number and a state for each cell."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,10 @@ from whyodd.columns.history import History
 from whyodd.columns.keys import keys_of
 from whyodd.columns.quantities import Quantity
 from whyodd.columns.states import State
-from whyodd.files.source import detached
+from whyodd.files.batches import detached
+from whyodd.files.dictionary import per_value, take_rows
+
+T = TypeVar("T")
 
 
 class Context(NamedTuple):
@@ -53,19 +56,23 @@ class Cells:
     def typed(self, column: int) -> pl.Series:
         return self.text[self.columns[column].name]
 
+    def per_value(self, column: int, function: Callable[..., T], *arguments: Any) -> T:
+        """`function(*arguments, typed)`. In a long file it is done once for each distinct text."""
+        return per_value(self.text, self.columns[column].name, function, *arguments)
+
     def keys(self, column: int) -> np.ndarray:
         """See `columns.keys`."""
         if column not in self._keys:
-            self._keys[column] = keys_of(self.columns[column], self.typed(column))
+            self._keys[column] = self.per_value(column, keys_of, self.columns[column])
         return self._keys[column]
 
     def readings(self, column: int) -> np.ndarray:
         """A number, or a date's seconds, in full precision and within any period; else NaN."""
-        own = self.columns[column]
-        if not (isinstance(own, Quantity) and self.has(column)):
+        quantity = self.columns[column]
+        if not (isinstance(quantity, Quantity) and self.has(column)):
             return np.full(len(self), np.nan)
         is_read = np.isin(self.states[column], [State.OK, State.OUT_OF_PERIOD])
-        return np.where(is_read, own.convert(self.typed(column)).to_numpy(), np.nan)
+        return np.where(is_read, self.per_value(column, quantity.convert).to_numpy(), np.nan)
 
     def take(self, rows: np.ndarray | slice) -> "Cells":
         """The rows given by positions or a slice."""
@@ -74,7 +81,8 @@ class Cells:
             for array in (self.values, self.states)
         )
         context = self.context.take(rows)
-        return replace(self, text=self.text[rows], values=values, states=states, context=context)
+        text = take_rows(self.text, rows)
+        return replace(self, text=text, values=values, states=states, context=context)
 
     def joined(self, other: "Cells") -> "Cells":
         pairs = (self.values, other.values), (self.states, other.states)

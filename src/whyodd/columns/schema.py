@@ -18,6 +18,7 @@ from whyodd.columns.moments import DateColumn
 from whyodd.columns.spelling import level_keys
 from whyodd.columns.states import State
 from whyodd.errors import ColumnError
+from whyodd.files.dictionary import per_value
 
 MIN_ROWS = 10
 
@@ -94,7 +95,6 @@ class Schema:
 
         Values take time. If `only` some columns need theirs, the others' are left at 0.
         """
-        found = {series.name: series for series in frame.get_columns()}
         shape = len(self.used), frame.height
         values, states = np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
         with np.errstate(over="ignore"):  # 1e300 overflows, and is then clipped
@@ -102,11 +102,12 @@ class Schema:
                 if column.name in without:
                     values[place], states[place] = np.nan, State.ABSENT
                 elif only is None or place in only:
-                    _read(column, found[column.name], values[place], states[place])
+                    values[place], states[place] = per_value(frame, column.name, _read, column)
         return Cells(self.judged, frame, values, states, Context(np.arange(frame.height)))
 
 
-def _read(column: Column, series: pl.Series, values: np.ndarray, states: np.ndarray) -> None:
+def _read(column: Column, series: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    values, states = np.empty(len(series), np.float32), np.zeros(len(series), np.uint8)
     try:
         column.read(series, values, states)
     except pl.exceptions.PolarsError as error:
@@ -114,3 +115,4 @@ def _read(column: Column, series: pl.Series, values: np.ndarray, states: np.ndar
             f"Column {column.name!r} holds {series.dtype} values, but was read as "
             f"{column.describe()} at fit. Give it as plain numbers, dates or text."
         ) from error
+    return values, states

@@ -1,10 +1,8 @@
 """A copy of a file with some cells changed, written a batch at a time."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -12,19 +10,8 @@ from whyodd.columns import as_frame
 from whyodd.columns.changes import Change
 from whyodd.columns.retyping import restyled
 from whyodd.columns.spelling import spell
-from whyodd.errors import FileError
 from whyodd.files import Source, TableWriter, atomic_path
 from whyodd.files.writing import inert, is_workbook
-
-
-def check_copy(source: Source, path: Path) -> None:
-    """Raise a FileError now if `source` cannot be copied in the format that `path` asks for."""
-    if not is_workbook(path):
-        TableWriter(path)
-    elif not source.original.rewrite:
-        raise FileError(
-            f"Only an .xlsx workbook can be copied to {path}. End the name in .csv or .parquet."
-        )
 
 
 def write_copy(
@@ -34,25 +21,28 @@ def write_copy(
 
     With `restyle`, new values are first written in the style of their columns.
     """
-    names = next(source.batches()).frame.columns
     changes = sorted(changes, key=lambda change: (change.row, change.place))
-    if not (is_workbook(path) and source.original.rewrite):
+    if not (is_workbook(path) and source.reading.rewrite):
         writer = outputs.enter_context(TableWriter(path, as_typed=True))
-        return _write_table(source, names, changes, writer, restyle)
+        return _write_table(source, changes, writer, restyle)
     if restyle:
-        changes = restyled(changes, next(source.verbatim(as_text=True).batches()).frame)
-    content = source.original.rewrite({(cell.row, names[cell.place]): cell.new for cell in changes})
-    outputs.enter_context(atomic_path(path)).write_bytes(content)
+        changes = restyled(changes, next(iter(source.originals)))
+    cells = {(change.row, source.names[change.place]): change.new for change in changes}
+    outputs.enter_context(atomic_path(path)).write_bytes(source.reading.rewrite(cells))
     return changes
 
 
 def _write_table(
-    source: Source, names: list[str], changes: list[Change], writer: TableWriter, restyle: bool
+    source: Source, changes: list[Change], writer: TableWriter, restyle: bool
 ) -> list[Change]:
     from whyodd.columns.replacing import replaced  # PyArrow is slow to import
 
-    made, first = list[Change](), 0
-    for rows, columns in _batches(source, writer):
+    header = source.names if source.reading.typed_header is None else source.reading.typed_header
+    titles = pl.Series(header, dtype=pl.String)
+    writer.header = (titles if source.reading.is_csv else inert(titles)).to_list()
+    made, first, names = list[Change](), 0, source.names
+    for rows in source.originals:
+        columns = as_frame(rows[:0]).columns
         end = bisect_left(changes, first + len(rows), key=lambda change: change.row)
         wanted = changes[len(made) : end]
         inside = [
@@ -78,22 +68,9 @@ def _without_formulas(changes: list[Change], frame: pl.DataFrame) -> list[Change
     ]
 
 
-def _batches(source: Source, writer: TableWriter) -> Iterator[tuple[Any, list[str]]]:
-    """The rows with every cell as it is stored, and what whyodd calls their columns."""
-    if source.original.arrow and not writer.is_csv:
-        yield from source.original.arrow()
-        return
-    for index, batch in enumerate(source.verbatim(as_text=writer.is_csv).batches()):
-        if index == 0 and writer.is_csv:
-            header = batch.frame.columns if batch.header is None else batch.header
-            names = pl.Series(header, dtype=pl.String)
-            writer.header = (names if source.original.is_csv else inert(names)).to_list()
-        yield batch.frame, batch.frame.columns
-
-
 def _for_csv(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
     """A formula in a CSV file was one already. In any other format, it was text and stays so."""
-    if source.original.is_csv:
+    if source.reading.is_csv:
         return frame
     return pl.DataFrame(
         [

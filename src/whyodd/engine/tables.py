@@ -13,7 +13,8 @@ import polars as pl
 from whyodd.columns import as_frame
 from whyodd.errors import ColumnError
 from whyodd.files import Source
-from whyodd.files.source import detached
+from whyodd.files.batches import detached
+from whyodd.files.dictionary import take_rows, with_names
 from whyodd.threads import in_parallel, refuse_if_forked
 
 T = TypeVar("T")
@@ -36,10 +37,9 @@ class Slice(NamedTuple):
 
     def among(self, rows: np.ndarray) -> "Slice":
         """Those that are at these positions in the table."""
-        own = np.flatnonzero(np.isin(self.rows, rows))
-        return Slice(
-            self.frame[own], self.rows[own], None if self.lines is None else self.lines[own]
-        )
+        places = np.flatnonzero(np.isin(self.rows, rows))
+        lines = None if self.lines is None else self.lines[places]
+        return Slice(take_rows(self.frame, places), self.rows[places], lines)
 
 
 class Rows(Protocol):
@@ -64,9 +64,9 @@ class Table:
         self._rows: Any
         if isinstance(table, Source):
             # Without its folders, which a report that is passed on should not tell of.
-            self.name = (Path(table.name).name or table.name) if table.paths else table.name
+            self.name = Path(table.name).name or table.name
             self._rows, self.is_named = table, True
-            self.names = next(table.batches()).frame.columns
+            self.names = table.names
         else:
             is_array = type(table) is np.ndarray and table.ndim == 2
             self.name, self.is_named = name, _has_names(table)
@@ -74,13 +74,7 @@ class Table:
             self.names = as_frame(self._rows[:0]).columns
 
     def __len__(self) -> int:
-        """Of a file, 0 until it has been gone through once."""
-        return (self._rows.rows or 0) if isinstance(self._rows, Source) else len(self._rows)
-
-    @property
-    def notes(self) -> list[str]:
-        """What a file's reader has skipped or assumed so far."""
-        return self._rows.notes if isinstance(self._rows, Source) else []
+        return len(self._rows)
 
     @property
     def source(self) -> Source:
@@ -102,18 +96,12 @@ class Table:
 
     def sample(self, seed: int) -> Slice:
         """As many rows as a detector fits on, drawn uniformly and kept in order."""
-        size, frames = sample_size(len(self.names)), list[pl.DataFrame]()
-        rows, drawn, start = np.empty(0, int), np.empty(0), 0
+        rows, frames, start = _winners(seed, len(self), sample_size(len(self.names))), [], 0
         for batch, _ in self._batches():
-            rows = np.append(rows, np.arange(start, start + len(batch)))
-            drawn = np.append(drawn, tickets(seed, start, len(batch)))
-            wins = drawn <= (np.partition(drawn, size - 1)[size - 1] if len(rows) > size else 1)
-            old, new = np.split(wins, [len(wins) - len(batch)])
-            frames = [pl.concat(frames).filter(old)] if frames else []
-            frames.append(
-                detached(self._framed(batch if new.all() else batch[np.flatnonzero(new)]))
-            )
-            rows, drawn, start = rows[wins], drawn[wins], start + len(batch)
+            first, last = rows.searchsorted([start, start + len(batch)])
+            chosen = batch if last - first == len(batch) else batch[rows[first:last] - start]
+            frames.append(detached(self._framed(chosen)))
+            start += len(batch)
         return Slice(pl.concat(frames, rechunk=True), rows)
 
     def map(self, function: Callable[[Slice], T]) -> Iterator[T]:
@@ -133,7 +121,7 @@ class Table:
             size = max(-(-len(self) // 4), size // 4, 256)
         for batch, lines in self._batches():
             for start in range(0, max(len(batch), 1), size):
-                part = batch[start : start + size]
+                part = take_rows(batch, slice(start, start + size))
                 rows = np.arange(first + start, first + start + len(part))
                 yield part, rows, None if lines is None else lines[start : start + size]
             first += len(batch)
@@ -145,10 +133,7 @@ class Table:
 
     def _framed(self, rows: Any) -> pl.DataFrame:
         frame = as_frame(rows)
-        if frame.columns != self.names:
-            frame = frame.clone()
-            frame.columns = self.names
-        return frame
+        return frame if frame.columns == self.names else with_names(frame, self.names)
 
 
 def tickets(seed: int, first: int, count: int) -> np.ndarray:
@@ -157,6 +142,13 @@ def tickets(seed: int, first: int, count: int) -> np.ndarray:
     So the choice is the same in any format, in any batches and on any cluster.
     """
     return np.random.Generator(np.random.PCG64(seed).advance(first)).random(count)
+
+
+def _winners(seed: int, rows: int, size: int) -> np.ndarray:
+    """The positions, in order, of the `size` rows with the lowest tickets."""
+    if rows <= size:
+        return np.arange(rows)
+    return np.sort(np.argpartition(tickets(seed, 0, rows), size - 1)[:size])
 
 
 def sample_size(columns: int) -> int:

@@ -16,7 +16,7 @@ from whyodd.columns.portable_keys import portable_keys
 from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError
-from whyodd.files.source import Batch
+from whyodd.files.batches import Batch
 from whyodd.files.verdicts import EXAMPLE_ROW, PATTERN, VERDICT, name_key, read_verdict_file
 from whyodd.findings.tables import output_names
 

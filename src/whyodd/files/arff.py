@@ -8,7 +8,7 @@ from functools import cache
 import polars as pl
 
 from whyodd.errors import FileError
-from whyodd.files.source import Batch
+from whyodd.files.batches import Batch
 from whyodd.files.streams import File
 
 _ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+(?:'(?:[^'\\]|\\.)*'|"[^"]*"|[^\s'"]\S*)\s+)"""

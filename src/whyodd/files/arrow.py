@@ -9,7 +9,9 @@ from whyodd.files.names import column_names
 
 
 def from_arrow(table: Any) -> pl.DataFrame:
-    """A table or a record batch, whose names may repeat."""
+    """A table or a record batch, whose names may repeat. A frame is left as it is."""
+    if isinstance(table, pl.DataFrame):
+        return table
     table = table.rename_columns(column_names(table.schema.names))
     for index, field in enumerate(table.schema):
         if not _is_supported(field.type):

@@ -2,12 +2,14 @@
 
 import os
 import re
+from functools import partial
 
 import polars as pl
 
 from whyodd.errors import FileError
-from whyodd.files.reading import open_table
-from whyodd.files.source import Batch, NoRowsError, join
+from whyodd.files.arrow import from_arrow
+from whyodd.files.batches import Batch, join
+from whyodd.files.reading import NoRowsError, open_table
 from whyodd.files.writing import FORMULA
 
 SHEET = "Cells"
@@ -21,18 +23,19 @@ SPELLINGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys([*_NO.split(), ""]
 
 def read_cell_lines(path: str | os.PathLike[str]) -> Batch | None:
     """The lines of the file, with nothing interpreted. None if it has only its header."""
+    # A line on a column called "total" is no row of totals.
+    open_lines = partial(open_table, path, header=True, copy=".csv", keeps_totals=True)
     try:
         try:
-            source = open_table(path, sheet=SHEET, header=True)
+            source = open_lines(sheet=SHEET)
         except NoRowsError:
             raise
         except FileError:  # it is not our workbook
-            source = open_table(path, header=True)
-        # A line on a column called "total" is no row of totals.
-        whole = join(list(source.verbatim(as_text=True, keep_totals=True).batches()))
+            source = open_lines()
     except NoRowsError:
         return None
-    if not source.original.is_csv:
+    whole = Batch(pl.concat(map(from_arrow, source.originals)), join(source.batches()).lines)
+    if not source.reading.is_csv:
         return whole
     # `--cells` puts a quote before text that a spreadsheet would run.
     text = pl.all()

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from whyodd.errors import FileError
 from whyodd.files import limits, xlsx
-from whyodd.files.grids import drop_empty_rows, finish, note_empty_rows, with_numbers
+from whyodd.files.batches import Batch
+from whyodd.files.grids import column_types, drop_empty_rows, note_empty_rows, tidied
 from whyodd.files.layout import PROBE_ROWS, Layout, find_layout
 from whyodd.files.sheets import as_durations, load_cells
-from whyodd.files.source import Batch
 from whyodd.files.streams import File
 from whyodd.files.xlsx_copy import rewritten
 
@@ -33,64 +32,61 @@ class _Sheet:
     letters: list[str]  # of each column
 
 
-class _Found(NamedTuple):
-    """The table on a sheet."""
-
-    sheet: _Sheet
-    layout: Layout
-    text: Batch  # with its totals
-    typed: Batch
-
-
-def read_excel(
-    file: File, sheet: str | None, header: bool | None, note: Callable[[str], None]
-) -> Iterator[Batch]:
+def read_excel(file: File) -> Iterator[Batch]:
     """The named sheet, or the first that holds more than a cover note."""
-    if found := _find(file, sheet, header, note):
-        yield found.typed
-
-
-def read_shown(
-    file: File,
-    sheet: str | None,
-    header: bool | None,
-    note: Callable[[str], None],
-    *,
-    as_text: bool,
-    keep_totals: bool,
-) -> Iterator[Batch]:
-    """The rows of `read_excel`, with the zeros that number formats add to them."""
-    if not (found := _find(file, sheet, header, note)):
-        return
-    book = xlsx.mend(file.name, file.content(), found.sheet.name, with_zeros=True)
-    shown = _load(book, found.sheet.name, if_hidden=True) or found.sheet
-    names, typed = found.layout.names, found.typed.frame
-    places = [names.index(name) for name in typed.columns]
-    grid = pl.DataFrame([_with_midnights(shown.grid[:, place]) for place in places])
-    grid.columns = typed.columns
-
-    lines = found.text.lines if keep_totals else found.typed.lines
-    frame = grid.filter(np.isin(shown.lines, np.asarray(lines)))
-    if not as_text:  # a number such as 01003 has to be text
-        is_text = with_numbers(frame).select(pl.col(pl.String))
-        frame = typed.with_columns(
-            cells for cells in is_text if typed[cells.name].dtype != pl.Duration
+    reading, sheet = file.reading, _choose(file)
+    if count := sheet.uncalculated:
+        reading.note(
+            f"{count:,} formula{'s have' if count > 1 else ' has'} no stored value, and will read "
+            "as blank or 0. Open the workbook in a spreadsheet program and save it."
         )
-    row = found.layout.header_row
-    titles = [] if row is None else [shown.grid[row, place] or "" for place in places]
-    yield Batch(frame, lines, titles)
+    first_rows = sheet.grid.head(PROBE_ROWS).fill_null("").rows()
+    layout = find_layout(first_rows, sheet.grid.width, reading.header, reading.note)
+    grid = sheet.grid.slice(layout.start)
+    grid.columns = layout.names
+    text = _without_strays(Batch(grid, sheet.lines[layout.start :]), layout, reading.note)
+    if text.lines is None or not len(text.lines):
+        return
+    note_empty_rows(int(text.lines[-1] - text.lines[0]) + 1 - len(text.lines), reading.note)
+    [table] = tidied([text], layout, reading)
+    timed = {layout.names[index] for index in sheet.durations}
+    frame = table.frame.with_columns(
+        as_durations(cells)
+        for cells in table.frame
+        if cells.name in timed and cells.dtype == pl.String
+    )
+    lines = np.asarray(table.lines)
+    if reading.copy and xlsx.is_xlsx(file.content):
+        letters = dict(zip(layout.names, sheet.letters, strict=True))
+        reading.rewrite = lambda cells: rewritten(
+            file.content,
+            sheet.name,
+            {(int(lines[row]), letters[name]): text for (row, name), text in cells.items()},
+        )
+    yield Batch(
+        frame, lines, _as_shown(file, sheet, layout, frame, lines) if reading.copy else None
+    )
 
 
-def rewrite_excel(
-    file: File, sheet: str | None, header: bool | None, cells: dict[tuple[int, str], str | None]
-) -> bytes:
-    """The whole workbook, with a new value for some cells, each given by its row and its column."""
-    found = _find(file, sheet, header, lambda _: None)
-    assert found and found.typed.lines is not None
-    letters = dict(zip(found.layout.names, found.sheet.letters, strict=True))
-    lines = found.typed.lines.tolist()
-    placed = {(lines[row], letters[name]): text for (row, name), text in cells.items()}
-    return rewritten(file.content(), found.sheet.name, placed)
+def _as_shown(
+    file: File, sheet: _Sheet, layout: Layout, typed: pl.DataFrame, lines: np.ndarray
+) -> pl.DataFrame:
+    """For a copy: the rows of `typed`, with the zeros that number formats add to them."""
+    book = xlsx.mend(file.name, file.content, sheet.name, with_zeros=True)
+    shown = _load(book, sheet.name, if_hidden=True) or sheet
+    names, header_row = layout.names, layout.header_row
+    grid = shown.grid[:, [names.index(name) for name in typed.columns]]
+    titles = [] if header_row is None else grid.row(header_row)
+    file.reading.typed_header = [title or "" for title in titles]
+    grid.columns = typed.columns
+    text = pl.DataFrame(list(map(_with_midnights, grid))).filter(np.isin(shown.lines, lines))
+    if file.reading.copy != ".parquet":
+        return text
+    # Parquet keeps the types, but a number such as 01003 has to be text.
+    typeable = [name for name, dtype in column_types([text]).items() if dtype.is_numeric()]
+    return typed.with_columns(
+        cells for cells in text.drop(typeable) if typed[cells.name].dtype != pl.Duration
+    )
 
 
 def _with_midnights(cells: pl.Series) -> pl.Series:
@@ -100,39 +96,10 @@ def _with_midnights(cells: pl.Series) -> pl.Series:
     return cells.str.replace(r"^(\d{4}-\d\d-\d\d)$", "$1 00:00:00")
 
 
-def _find(
-    file: File, sheet: str | None, header: bool | None, note: Callable[[str], None]
-) -> _Found | None:
-    found = _choose(file, sheet, note)
-    if count := found.uncalculated:
-        note(
-            f"{count:,} formula{'s have' if count > 1 else ' has'} no stored value, and will read "
-            "as blank or 0. Open the workbook in a spreadsheet program and save it."
-        )
-    rows = found.grid.head(PROBE_ROWS).fill_null("").rows()
-    layout = find_layout(rows, found.grid.width, header, note)
-    grid = found.grid.slice(layout.start)
-    grid.columns = layout.names
-    if not grid.height:
-        return None
-    text = _without_strays(grid, found.lines[layout.start :], layout, note)
-    if text.lines is None or not len(text.lines):
-        return None
-    note_empty_rows(int(text.lines[-1] - text.lines[0]) + 1 - len(text.lines), note)
-    table = finish(text, layout, note)
-    timed = {grid.columns[index] for index in found.durations}
-    frame = table.frame.with_columns(
-        as_durations(cells)
-        for cells in table.frame.select(pl.col(pl.String))
-        if cells.name in timed
-    )
-    return _Found(found, layout, text, Batch(frame, table.lines))
-
-
-def _choose(file: File, sheet: str | None, note: Callable[[str], None]) -> _Sheet:
+def _choose(file: File) -> _Sheet:
     import fastexcel
 
-    content = file.content()
+    content, sheet = file.content, file.reading.sheet
     if xlsx.unpacked_size(content) > file.most_unpacked:
         raise limits.too_tightly_packed(file.name)
     names = fastexcel.read_excel(content).sheet_names
@@ -150,10 +117,9 @@ def _choose(file: File, sheet: str | None, note: Callable[[str], None]) -> _Shee
         if best and len(best.lines) > _COVER_ROWS:
             break
     if best is None:
-        where = "" if sheet is None else f" on sheet {sheet!r}"
-        raise FileError(f"{file.name} is empty{where}. Check how it was exported.")
+        raise limits.empty(file.name, "" if sheet is None else f" on sheet {sheet!r}")
     if sheet is None and len(names) > 1:
-        note(f"Read sheet {best.name!r} of {sheets}; --sheet (sheet=) picks another.")
+        file.reading.note(f"Read sheet {best.name!r} of {sheets}; --sheet (sheet=) picks another.")
     return best
 
 
@@ -170,26 +136,24 @@ def _load(book: xlsx.Mended, name: str, if_hidden: bool) -> _Sheet | None:
     del sheet  # it holds every cell, and so will the next load
     cells, durations = load_cells(*text, load)
     lines = np.arange(1, cells.height + 1) if book.lines is None else book.lines[: cells.height]
-    filled = drop_empty_rows(cells, lines)
+    filled = drop_empty_rows(Batch(cells, lines))
     if filled.lines is None or not len(filled.lines):
         return None
     return _Sheet(name, filled.frame, filled.lines, durations, book.uncalculated, letters)
 
 
-def _without_strays(
-    grid: pl.DataFrame, lines: np.ndarray, layout: Layout, note: Callable[[str], None]
-) -> Batch:
+def _without_strays(table: Batch, layout: Layout, note: Callable[[str], None]) -> Batch:
     """The table with the few cells blanked that lie apart from it, to its side or far below."""
+    grid = table.frame
     counts = np.array([cells.count() for cells in grid])
-    is_table = (counts > min(_STRAY_CELLS, grid.height // 4)) | np.array(
-        [bool(name) for name in layout.header]
-    )
+    is_named = np.array([bool(name) for name in layout.header])
+    is_table = is_named | (counts > min(_STRAY_CELLS, grid.height // 4))
     is_near = np.convolve(is_table, [1, 1, 1])[1:-1] > 0
     strays = int(counts[~is_near].sum())
     grid = grid.with_columns(
         pl.lit(None, pl.String).alias(name) for name in grid[:, ~is_near].columns
     )
-    table = drop_empty_rows(grid, lines)
+    table = drop_empty_rows(Batch(grid, table.lines))
     grid, lines = table.frame, np.asarray(table.lines)
 
     gaps = np.flatnonzero(np.diff(lines) > _FAR_ROWS) + 1

@@ -8,42 +8,28 @@ import polars as pl
 
 from whyodd.errors import FileError
 from whyodd.files import limits
-from whyodd.files.source import Batch
-from whyodd.files.streams import File, next_lines
+from whyodd.files.batches import Batch
+from whyodd.files.streams import File
 
 _KEY = r'"[^"\n]*"\s*:'
 _NEXT_RECORD = r"\}\s*[,\n]\s*\{"
 
 
-def read_json(file: File, whole: bool) -> Iterator[Batch]:
-    """The `whole` file as one typed batch, or else batches of text."""
+def read_json(file: File) -> Iterator[Batch]:
     if file.start(4096).lstrip().startswith("["):
         yield Batch(_parse_array(file, file.text()))
-    elif whole:
-        text = "".join(text for text, _ in _blocks(file))
-        _check_keys(file, text)
-        yield Batch(_parse(file, text, 1))
-    else:
-        # A key, or text among numbers, may first turn up on the last line.
-        schema, rows, filled = pl.Schema(), 0, 0
-        for block in _blocks(file):
-            _check_keys(file, block[0])
-            frame = _parse(file, *block)
-            schema.update(dict.fromkeys(frame.columns, pl.String()))
-            rows, filled = rows + frame.height, filled + sum(map(pl.Series.count, frame))
-            _check_density(file, rows, len(schema), filled)
-        for block in _blocks(file):
-            yield Batch(_parse(file, *block, schema))
-
-
-def _blocks(file: File) -> Iterator[tuple[str, int]]:
-    """Runs of whole lines, each with the number of its first line."""
-    line = 1
-    with file.open_text() as stream:
-        while text := next_lines(stream):
-            if not text.isspace():
-                yield text, line
-            line += text.count("\n")
+        return
+    line, keys, rows, filled = 1, set(), 0, 0
+    for text in file.blocks():
+        text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        if not text.isspace():
+            _check_keys(file, text)
+            frame = _parse_lines(file, text, line)
+            keys.update(frame.columns)
+            rows, filled = rows + len(frame), filled + sum(map(pl.Series.count, frame))
+            _check_density(file, rows, len(keys), filled)
+            yield Batch(frame)
+        line += text.count("\n")
 
 
 def _check_keys(file: File, text: str) -> None:
@@ -78,13 +64,13 @@ def _parse_array(file: File, text: str) -> pl.DataFrame:
         return pl.read_json(json.dumps(_loads(text)).encode(), infer_schema_length=None)
 
 
-def _parse(file: File, text: str, first_line: int, schema: pl.Schema | None = None) -> pl.DataFrame:
+def _parse_lines(file: File, text: str, first_line: int) -> pl.DataFrame:
     try:
-        return pl.read_ndjson(text.encode(), schema=schema, infer_schema_length=None)
+        return pl.read_ndjson(text.encode(), infer_schema_length=None)
     except pl.exceptions.PolarsError:
         lines = enumerate(text.split("\n"), first_line)
         text = "\n".join(_strict(file, line, number) for number, line in lines if line.strip())
-        return pl.read_ndjson(text.encode(), schema=schema, infer_schema_length=None)
+        return pl.read_ndjson(text.encode(), infer_schema_length=None)
 
 
 def _strict(file: File, line: str, number: int) -> str:

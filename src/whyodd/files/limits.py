@@ -10,8 +10,19 @@ FREE_CELLS, SPARSEST = 1_000_000, 100
 FREE_BYTES, TIGHTEST = 100_000_000, 100
 
 
-class LongLineError(Exception):
-    """A line of text is past the limit. Whoever knows the file's name words the message."""
+class LimitError(Exception):
+    """What a file has too much of. Whoever knows the file's name puts it in front."""
+
+
+def check_empty_lines(text: str) -> None:
+    if any(end * MOST_EMPTY_LINES in text for end in ("\n", "\r", "\r\n")):
+        raise LimitError(
+            f"a run of {MOST_EMPTY_LINES:,} empty lines, which is the limit. Remove them."
+        )
+
+
+def empty(name: str, where: str = "") -> FileError:
+    return FileError(f"{name} is empty{where}. Check how it was exported.")
 
 
 def is_too_sparse(rows: int, columns: int, filled: int) -> bool:

@@ -1,4 +1,4 @@
-"""Opens a table in any format. The content decides which, not the file's name."""
+"""Reads a table in any format. The content decides which, not the file's name."""
 
 import logging
 import os
@@ -6,30 +6,33 @@ import re
 import shutil
 import sys
 import tempfile
-import weakref
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import IO, Any
 
 import polars as pl
 
-from whyodd.errors import FileError
+from whyodd.errors import FileError, WhyoddError
+from whyodd.files import limits
 from whyodd.files.arff import read_arff
-from whyodd.files.delimited import DelimitedReader
-from whyodd.files.excel import read_excel, read_shown, rewrite_excel
+from whyodd.files.batches import Batch, Reading, join, resized
+from whyodd.files.excel import read_excel
 from whyodd.files.jsonl import read_json
-from whyodd.files.parquet import is_small, is_uniform, parquet_parts, read_arrow, read_parquet
-from whyodd.files.source import Batch, Original, Reader, Source, explained, join
-from whyodd.files.streams import WINDOWS, File
-from whyodd.files.xlsx import is_xlsx
+from whyodd.files.source import Originals, Source
+from whyodd.files.spool import temporary_space
+from whyodd.files.streams import File
 
-_STDIN = "standard input"
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ARFF = re.compile(r"^[ \t]*@relation\s", re.IGNORECASE | re.MULTILINE)
+_PARQUET = b"PAR1\x15"  # the last byte tells it from a column called PAR1
+_ARFF = re.compile(r"(?:^|\r)[ \t]*@relation\s", re.IGNORECASE | re.MULTILINE)
 _JSON = re.compile(r'(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*["}]')
 
 log = logging.getLogger("whyodd")
+
+
+class NoRowsError(FileError):
+    """A table has a header at most."""
 
 
 def read_table(
@@ -45,106 +48,124 @@ def read_table(
     column names; by default that is detected. `encoding` is that of a text file that is neither
     Unicode nor Windows-1252. What was skipped or assumed is a warning of the `whyodd` logger.
     """
-    source = _open(path, sheet, header, encoding, whole=True)
-    table = join(list(source.batches())).frame.rechunk()
-    for note in source.notes:
+    reading = Reading(sheet, header, encoding, may_use_disk=False)
+    with explained(_name(path)):
+        table = join(_batches(path, reading)).frame.rechunk()
+    for note in reading.notes:
         log.warning("%s", note)
     return table
 
 
-def open_table(
-    path: str | os.PathLike[str],
-    *,
-    sheet: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-) -> Source:
-    """Like `read_table`, for a file that may be larger than memory."""
-    return _open(path, sheet, header, encoding, whole=False)
-
-
-def _open(
-    path: str | os.PathLike[str],
-    sheet: str | None,
-    header: bool | None,
-    encoding: str | None,
-    whole: bool,
-) -> Source:
-    """A small file is read whole, and with `whole` any file."""
-    name = _STDIN if str(path) == "-" else str(path)
-    path = Path(path).expanduser()
+def open_table(path: str | os.PathLike[str], **options: Any) -> Source:
+    """Like `read_table`, for a table that may be larger than memory. See `Reading`."""
+    reading, name = Reading(**options), _name(path)
+    batches, originals = _batches(path, reading), Originals()
     with explained(name):
-        if name is not _STDIN and path.is_dir():
-            parts = parquet_parts(path)
-            return _parquet_source(name, parts, path, parts)
-        is_pipe = name is _STDIN or path.is_fifo() or path.is_char_device()
-        file = _spooled(path, name, encoding) if is_pipe else File(path, name, encoding)
-        return _source(file, [] if is_pipe else [path], sheet, header, whole or file.is_small)
-
-
-def _source(
-    file: File, paths: list[Path], sheet: str | None, header: bool | None, whole: bool
-) -> Source:
-    if not file.head.strip():
-        raise FileError(f"{file.name} is empty. Check how it was exported.")
-    if file.head.startswith(_WORKBOOK):
-        place = file, sheet, header
-        original = Original(
-            verbatim=partial(read_shown, *place),
-            rewrite=partial(rewrite_excel, *place) if is_xlsx(file.content()) else None,
+        batches = map(originals.keep, batches) if reading.copy else batches
+        source = Source(name, resized(batches), reading, originals)
+    if reading.copy == ".xlsx" and not reading.rewrite:
+        raise FileError(
+            "Only an .xlsx workbook can be copied to another. "
+            "End the name of the copy in .csv or .parquet."
         )
-        return Source(file.name, paths, partial(read_excel, *place), keep=True, original=original)
-    if sheet is not None:
+    return source
+
+
+def files_of(path: str | os.PathLike[str]) -> list[Path]:
+    """The file, or the data files of a folder, without markers such as _SUCCESS."""
+    if str(path) == "-":
+        return []
+    folder = Path(path).expanduser()
+    if not folder.is_dir():
+        return [folder]
+    parts = [
+        part
+        for part in sorted(folder.rglob("*"))
+        if part.suffix.lower() in (".parquet", ".pq")
+        and part.is_file()
+        and not any(step.startswith(("_", ".")) for step in part.relative_to(folder).parts)
+    ]
+    if not parts:
+        raise FileError(f"The folder {folder} holds no Parquet files. Name a file in it instead.")
+    return parts
+
+
+def _name(path: str | os.PathLike[str]) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def _batches(path: str | os.PathLike[str], reading: Reading) -> Iterator[Batch]:
+    rows = 0
+    parts: list[Path | None] = [*files_of(path)] or [None]
+    for part in parts:
+        place = part.relative_to(Path(path).expanduser()) if part else Path()
+        with _opened(part) as stream:
+            for batch in _read_file(File(stream, _name(path), reading), place):
+                rows += len(batch.frame)
+                yield batch
+    if not rows:
+        raise NoRowsError(f"{_name(path)} has no rows of data. Check how it was exported.")
+
+
+def _read_file(file: File, place: Path) -> Iterator[Batch]:
+    """The readers that need PyArrow are imported late, as that is slow."""
+    if file.reading.sheet is not None and not file.head.startswith(_WORKBOOK):
         raise FileError(f"{file.name} is not a workbook. Leave out --sheet (sheet=).")
-    if file.head.startswith(b"PAR1\x15"):  # the last byte tells it from a column called PAR1
-        if file.is_packed:
-            raise FileError(f"{file.name} holds a Parquet file. Unpack it first.")
-        return _parquet_source(file.name, paths, file, [file.path])
-    return _text_source(file, paths, header, whole)
+    if file.magic.startswith(_PARQUET):
+        from whyodd.files.parquet import read_parquet
 
-
-def _parquet_source(name: str, paths: list[Path], root: Path | File, parts: list[Path]) -> Source:
-    def where() -> tuple[Path, list[Path]]:
-        """This holds on to a `File`, as the copy of a pipe lasts no longer than that."""
-        return root.path if isinstance(root, File) else root, parts
-
-    original = Original(arrow=(lambda: read_arrow(*where())) if is_uniform(*where()) else None)
-    return Source(
-        name, paths, lambda _: read_parquet(*where()), keep=is_small(parts), original=original
-    )
-
-
-def _text_source(file: File, paths: list[Path], header: bool | None, whole: bool) -> Source:
-    def source(reader: Reader, keep: bool, original: Original) -> Source:
-        def with_encoding_noted(note: Callable[[str], None]) -> Iterator[Batch]:
-            if file.given_encoding is None and file.encoding == WINDOWS:
-                note(f"Read the text as {WINDOWS}; --encoding (encoding=) names another encoding.")
-            return reader(note)
-
-        return Source(file.name, paths, with_encoding_noted, keep=keep, original=original)
-
+        return read_parquet(file, place)
+    if file.head.startswith(_PARQUET):
+        raise FileError(f"{file.name} holds a Parquet file. Unpack it first.")
+    if not file.head or file.head.isspace():
+        raise limits.empty(file.name)
+    if file.head.startswith(_WORKBOOK):
+        return read_excel(file)
     start = file.start(2**18)
     if start.lstrip().startswith(("%", "@")) and _ARFF.search(start):
-        return source(lambda _: read_arff(file), True, Original())
+        return read_arff(file)
     if _JSON.match(start):
-        original = Original(lambda _, as_text, keep_totals: read_json(file, whole and not as_text))
-        return source(lambda _: read_json(file, whole), whole, original)
-    reader = DelimitedReader(file, header, whole)
-    is_csv = isinstance(reader.separator, str)
-    return source(reader, whole, Original(reader.verbatim, is_csv=is_csv))
+        return read_json(file)
+
+    from whyodd.files.delimited import read_delimited
+
+    return read_delimited(file)
 
 
-def _spooled(path: Path, name: str, encoding: str | None) -> File:
-    """A pipe can be read only once, so it is copied to a file that lasts as long as it is used."""
-    with nullcontext(sys.stdin.buffer) if name is _STDIN else path.open("rb") as pipe:
-        try:
-            with tempfile.NamedTemporaryFile(prefix="whyodd-", delete=False) as copy:
-                file = File(Path(copy.name), name, encoding)
-                weakref.finalize(file, file.path.unlink, missing_ok=True)
-                shutil.copyfileobj(pipe, copy)
-        except OSError as error:
-            raise FileError(
-                f"Cannot copy {name} to a temporary file: {error.strerror}. "
-                "Set TMPDIR to a folder with room, or name a file."
-            ) from error
-    return file
+@contextmanager
+def _opened(path: Path | None) -> Iterator[IO[bytes]]:
+    """Some formats are read from their end, so a pipe is copied to a file that has no name."""
+    with path.open("rb") if path else nullcontext(sys.stdin.buffer) as stream:
+        if path and path.is_file():
+            yield stream
+            return
+        with temporary_space():
+            copy = tempfile.TemporaryFile()  # noqa: SIM115
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+        with copy:
+            yield copy
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Turn whatever the libraries raise for a bad file into one message."""
+    try:
+        yield
+    except (WhyoddError, MemoryError):
+        raise
+    except (PermissionError, FileNotFoundError) as error:
+        raise FileError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+    except UnicodeError as error:
+        raise FileError(
+            f"{name} has bytes that make no text in the encoding that it was read with. Name its "
+            "encoding with --encoding (encoding=), such as cp1252, cp1251, cp932 or gb18030, "
+            "or save it again as UTF-8."
+        ) from error
+    except limits.LimitError as error:
+        raise FileError(f"{name} has {error}") from error
+    except Exception as error:  # each parser and decompressor has its own classes
+        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        raise FileError(
+            f"Cannot read {name}: {cause}. It may be damaged or cut short; export it again."
+        ) from error

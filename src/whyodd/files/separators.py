@@ -1,69 +1,84 @@
 """Finds what parts the cells of a text file: a character, spaces, or nothing at all."""
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import islice
 
+from whyodd.files import limits
 from whyodd.files.aligned import Alignment, find_alignment
 from whyodd.files.layout import PROBE_ROWS
-from whyodd.files.records import long_cells
+from whyodd.files.records import UNQUOTED, Records
+from whyodd.files.streams import lines_of
 
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, because commas also occur inside numbers
+_PROBE_LINES = 2000
 _LOOSE_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _COMMA_NUMBER = re.compile(
     r"(?:[^\w,]*|[A-Z]{3} )(?:\d[\d. ]*,\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?)[^\d,]*"
 )
 
-Separator = str | Alignment
+
+class FirstRows:
+    """The first records of a file, as one separator would part them."""
+
+    def __init__(self, text: str, separator: str | Alignment) -> None:
+        self.separator = separator
+        text, self.character = delimited(text, separator)
+        records = Records(text, self.character, width=1)
+        self.starts = records.starts[: PROBE_ROWS + 1].tolist()
+        self.texts = records.texts(range(len(self.starts) - 1))
+        self.widths = [
+            records.misfits[row].actual_columns if row in records.misfits else 1
+            for row in range(len(self.texts))
+        ]
+        filled = Counter(
+            width
+            for text, width in zip(self.texts, self.widths, strict=True)
+            if text.strip(f'{self.character} \t"')
+        )
+        # The commonest number of cells in a row, and the share of rows that have it.
+        self.width = max(filled, key=lambda width: (filled[width], width), default=1)
+        self.share = filled[self.width] / max(filled.total(), 1)
+
+    def cells(self) -> list[list[str]]:
+        """Of each record, as they were typed."""
+        most = max(self.widths, default=1)
+        if most > limits.MOST_COLUMNS:
+            raise limits.LimitError(
+                f"{most:,} columns, and the limit is {limits.MOST_COLUMNS:,}. "
+                "If it is a series, write one value on each line."
+            )
+        pairs = list(zip(self.texts, self.widths, strict=True))
+        padded = "\n".join(text + self.character * (most - width) for text, width in pairs)
+        rows = Records(padded + "\n", self.character, most).frame.fill_null("").rows()
+        return [list(row[:width]) for row, width in zip(rows, self.widths, strict=False)]
 
 
-def find_separator(text: str, note: Callable[[str], None]) -> Separator:
-    """The separator of a file that starts with `text`. A single column gets a tab."""
-    separator = max(SEPARATORS, key=lambda separator: _regularity(text, separator))
-    rows = first_rows(text, separator)[0]
-    is_split = usual_width(rows)[0] > 1
-    lines = text.split("\n", 2000)[:2000]
-    if is_split and (separator != "," or _has_loose_commas(lines[:PROBE_ROWS])):
+def delimited(text: str, separator: str | Alignment) -> tuple[str, str]:
+    """The text with a character between its cells, and that character."""
+    if isinstance(separator, str):
+        return text, separator
+    rows = (separator.split(line.rstrip("\r\n")) for line in lines_of(text))
+    return "".join(UNQUOTED.join(cells) + "\n" for cells in rows), UNQUOTED
+
+
+def find_separator(text: str, note: Callable[[str], None]) -> FirstRows:
+    """The rows that `text` starts with, as its separator parts them. A single column gets a tab."""
+    lines = lines_of(text)[:_PROBE_LINES]
+    text, lines = "".join(lines), [line.rstrip("\r\n") for line in lines]
+    candidates = [FirstRows(text, separator) for separator in SEPARATORS]
+    one_column = candidates[0]
+    best = max(candidates, key=lambda rows: rows.share if rows.width > 1 else 0)
+    if best.width > 1 and (best.separator != "," or _has_loose_commas(lines[:PROBE_ROWS])):
         # "Lee, Ann" on every line is no CSV, if a header with no comma stands over aligned cells.
-        alignment = None if separator in lines[0] else find_alignment(lines)
-        spans = alignment.spans if alignment else ()
-        is_header = len(spans) > usual_width(rows)[0] and len(lines[0].rstrip()) > spans[-1][0]
-        return alignment if alignment and is_header and separator != "\t" else separator
+        alignment = None if best.character in f"\t{lines[0]}" else find_alignment(lines)
+        if alignment and len(alignment.spans) > best.width:
+            is_header = len(lines[0].rstrip()) > alignment.spans[-1][0]
+            return FirstRows(text, alignment) if is_header else best
+        return best
     if alignment := find_alignment(lines):
-        return alignment
-    return "\t" if is_split and _is_one_column(rows, note) else separator
-
-
-@long_cells()
-def first_rows(text: str, separator: Separator) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the line on which each ends."""
-    stream = io.StringIO(text, newline="")
-    if isinstance(separator, Alignment):
-        rows = [separator.split(line.rstrip("\n")) for line in islice(stream, PROBE_ROWS)]
-        return rows, list(range(1, len(rows) + 1))
-    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-    rows, ends = [], []
-    with suppress(csv.Error):  # a cell past the limit, which is reported when it is read
-        for row in islice(reader, PROBE_ROWS):
-            rows.append(row)
-            ends.append(reader.line_num)
-    return rows, ends
-
-
-def usual_width(rows: list[list[str]]) -> tuple[int, float]:
-    """The commonest number of cells in a row, and the share of rows that have it."""
-    widths = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
-    width = max(widths, key=lambda width: (widths[width], width), default=1)
-    return width, widths[width] / max(widths.total(), 1)
-
-
-def _regularity(text: str, separator: str) -> tuple[float, bool]:
-    width, share = usual_width(first_rows(text, separator)[0])
-    return (share, False) if width > 1 else (0.0, separator == "\t")
+        return FirstRows(text, alignment)
+    return one_column if best.width > 1 and _is_one_column(best.cells(), note) else best
 
 
 def _has_loose_commas(lines: list[str]) -> bool:
@@ -73,7 +88,7 @@ def _has_loose_commas(lines: list[str]) -> bool:
 
 def _is_one_column(rows: list[list[str]], note: Callable[[str], None]) -> bool:
     """Whether rows such as 70,5 are one number each, and not two."""
-    rows = [row for row in rows if row]
+    rows = [[cell.lstrip(" ") for cell in row] for row in rows if row != [""]]
     split = [row for row in rows if len(row) > 1]
     if not all(_COMMA_NUMBER.fullmatch(",".join(row)) for row in split):
         return False

@@ -1,143 +1,81 @@
-"""A table that can be gone through more than once, whether or not it fits in memory."""
+"""A table that was read once, and can be gone through often, whether or not it fits in memory."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from whyodd.errors import FileError, WhyoddError
-from whyodd.files import limits
-
-BATCH_CELLS = 1 << 21
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """Consecutive rows of a table."""
-
-    frame: pl.DataFrame
-    lines: np.ndarray | None = None  # where each row starts in a CSV file or a sheet, from 1
-    header: list[str] | None = None  # as typed, from a verbatim reader; [] if the file has none
+from whyodd.files.arrow import from_arrow
+from whyodd.files.batches import Batch, Reading, size_of, stacked
+from whyodd.files.dictionary import FEWEST_ROWS, MOST_BYTES, CodedFrame, Dictionary
+from whyodd.files.spool import Spool
 
 
-# Goes through a file from its start. It reports what it skips to the function that it is given.
-Reader = Callable[[Callable[[str], None]], Iterator[Batch]]
+class Originals:
+    """For a copy: all rows as they are stored, so that 1.50 is not 1.5, and spaces stay."""
 
+    def __init__(self) -> None:
+        self._stored = Spool[Any]()
+        self._schemas: list[Any] = []
 
-@dataclass(frozen=True)
-class Original:
-    """What a format offers to a copy, which must keep all that reading tidies away."""
+    def keep(self, batch: Batch) -> Batch:
+        rows = batch.frame if batch.original is None else batch.original
+        if (schema := (type(rows), rows.schema)) not in self._schemas:
+            self._schemas.append(schema)
+        self._stored.append(rows, size_of(batch.frame))
+        return batch
 
-    verbatim: Callable[..., Iterator[Batch]] | None = None  # a reader; see `Source.verbatim`
-    # Of Parquet: its own Arrow tables, each with what whyodd calls its columns.
-    arrow: Callable[[], Iterator[tuple[Any, list[str]]]] | None = None
-    # Of .xlsx: the whole file, given the new text for each row and column that changes.
-    rewrite: Callable[[dict[tuple[int, str], str | None]], bytes] | None = None
-    is_csv: bool = False
-
-
-class NoRowsError(FileError):
-    """A table has a header at most."""
+    def __iter__(self) -> Iterator[Any]:
+        """Frames or Arrow tables. If their types differ, they are merged."""
+        if len(self._schemas) == 1:
+            return iter(self._stored)
+        template = stacked([from_arrow(rows).clear() for rows in self._stored])
+        return (stacked([template, from_arrow(rows)]) for rows in self._stored)
 
 
 class Source:
-    """An open table. `rows` and `notes` are complete after one pass through it."""
+    """Keeps the rows in a compact form: text that repeats is held as codes into a dictionary."""
 
     def __init__(
         self,
         name: str,
-        paths: list[Path],
-        reader: Reader,
-        *,
-        keep: bool,
-        original: Original | None = None,
+        batches: Iterable[Batch],
+        reading: Reading | None = None,
+        originals: Originals | None = None,
     ) -> None:
-        """With `keep`, the table is read once, now, and held in memory."""
-        self.name, self.paths, self.original = name, paths, original or Original()
-        self.notes: list[str] = []
-        self.rows: int | None = None
-        self._reader = reader
-        self._whole: Batch | None = None
-        if keep:
-            self._whole = join(list(self.batches()))
+        self.name, self.reading = name, reading or Reading()
+        self.originals = originals or Originals()  # filled only if a copy was asked for
+        self._rows = 0
+        self._dictionaries: dict[str, Dictionary] = {}
+        self._stored = Spool[tuple[Batch, list[str]]]()  # with the names of its coded columns
+        self._template = pl.DataFrame()  # no rows, and types that can hold those of every batch
+        for batch in batches:
+            self._append(batch)
+
+    def __len__(self) -> int:
+        return self._rows
+
+    @property
+    def names(self) -> list[str]:
+        return self._template.columns
 
     def batches(self) -> Iterator[Batch]:
-        """All rows in file order, with the same dtypes in every batch."""
-        rows = 0
-        with explained(self.name):
-            for batch in self._pieces():
-                rows += batch.frame.height
-                yield batch
-        if not rows:
-            raise NoRowsError(f"{self.name} has no rows of data. Check how it was exported.")
-        self.rows = rows
+        """All rows in order, with the same types in every batch."""
+        for batch, names in self._stored:
+            frame = batch.frame
+            coded = {name: (self._dictionaries[name], frame[name].to_numpy()) for name in names}
+            texts = [dictionary.values.gather(codes) for dictionary, codes in coded.values()]
+            frame = stacked([self._template, frame.with_columns(texts)])
+            yield Batch(CodedFrame.of(frame, coded), batch.lines)
 
-    def verbatim(self, *, as_text: bool, keep_totals: bool = False) -> "Source":
-        """The same rows with nothing tidied away: 1.50 is not 1.5, and spaces stay.
-
-        Without `as_text`, a format that has types keeps them.
-        """
-        if self.original.verbatim is None:
-            return self
-        reader = partial(self.original.verbatim, as_text=as_text, keep_totals=keep_totals)
-        return Source(self.name, self.paths, reader, keep=False)
-
-    def _pieces(self) -> Iterator[Batch]:
-        for batch in [self._whole] if self._whole else self._reader(self._note):
-            step = batch_rows(batch.frame.width)
-            for start in range(0, batch.frame.height, step):
-                lines = None if batch.lines is None else batch.lines[start : start + step]
-                yield replace(batch, frame=batch.frame.slice(start, step), lines=lines)
-
-    def _note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
-
-
-def batch_rows(columns: int) -> int:
-    """A power of two, so that a batch is cut into slices with none left over."""
-    return max(BATCH_CELLS >> (columns - 1).bit_length(), 1024)
-
-
-def join(batches: list[Batch]) -> Batch:
-    """Consecutive batches as one."""
-    lines = [batch.lines for batch in batches if batch.lines is not None]
-    frame = pl.concat([batch.frame for batch in batches])
-    return Batch(frame, np.concatenate(lines) if lines else None)
-
-
-@contextmanager
-def explained(name: str) -> Iterator[None]:
-    """Turn whatever the libraries raise for a bad file into one message."""
-    try:
-        yield
-    except (WhyoddError, MemoryError):
-        raise
-    except (PermissionError, FileNotFoundError) as error:
-        raise FileError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
-    except UnicodeError as error:
-        raise FileError(
-            f"{name} has bytes that make no text in the encoding that it was read with. Name its "
-            "encoding with --encoding (encoding=), such as cp1252, cp1251, cp932 or gb18030, "
-            "or save it again as UTF-8."
-        ) from error
-    except limits.LongLineError as error:
-        raise FileError(
-            f"{name} has a line of more than {limits.LONGEST_LINE:,} characters, which is the "
-            "limit. Shorten its longest cell, or export the table without that column."
-        ) from error
-    except Exception as error:  # each parser and decompressor has its own classes
-        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
-        raise FileError(
-            f"Cannot read {name}: {cause}. It may be damaged or cut short; export it again."
-        ) from error
-
-
-def detached(frame: pl.DataFrame) -> pl.DataFrame:
-    """A copy whose text no longer keeps the whole batch that it came from alive."""
-    return frame.with_columns(pl.col(pl.String) + "")
+    def _append(self, batch: Batch) -> None:
+        frame, encoded = batch.frame, []
+        self._rows += len(frame)
+        self._template = stacked([self._template, frame.clear()])
+        for text in frame.select(pl.col(pl.String)) if len(frame) >= FEWEST_ROWS else ():
+            if text.name not in self._dictionaries:
+                self._dictionaries[text.name] = Dictionary(text.name, MOST_BYTES / frame.width)
+            if (codes := self._dictionaries[text.name].encode(text)) is not None:
+                encoded.append(codes)
+        frame, names = frame.with_columns(encoded), [codes.name for codes in encoded]
+        self._stored.append((Batch(frame, batch.lines), names), size_of(frame))

@@ -1,124 +1,128 @@
-"""A file's bytes and text, however it is compressed or encoded."""
+"""A file's bytes and text, however it is compressed or encoded. Each byte is read once."""
 
-import bz2
 import codecs
-import gzip
 import io
-import lzma
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
+from itertools import chain
 from typing import IO, Any
 
 from whyodd.errors import FileError
 from whyodd.files import limits
-from whyodd.files.archives import open_zip
+from whyodd.files.batches import Reading
+from whyodd.files.unpacking import chunks_of, unpacked
 
-# A file up to this size is read once and held in memory. A longer one is streamed.
-SMALL_BYTES = 32 * 2**20
+HEAD_BYTES = 32 * 2**20
 BLOCK_CHARACTERS = 8 * 2**20
 WINDOWS = "Windows-1252"
-_UNPACKERS: dict[bytes, Callable[..., Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
-    rb"PK(?:\x03\x04|\x05\x06)": open_zip,
-}
 # Tables hold little prose to judge by: given any further choice, chardet takes £ or ñ for it.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", WINDOWS]
+_CONTROL_CODES = bytes([*range(1, 9), *range(14, 32)])
 
 
-@dataclass
 class File:
-    """A file on disk. `name` is what messages call it."""
+    """An open file. Its `head` tells the format, and may be looked at any number of times."""
 
-    path: Path
-    name: str
-    given_encoding: str | None = None
-
-    def open(self) -> IO[bytes]:
-        """The bytes from the start, decompressed."""
-        return (self._unpacker or open)(self.path, "rb")
-
-    @property
-    def is_packed(self) -> bool:
-        return self._unpacker is not None
-
-    @cached_property
-    def _unpacker(self) -> Callable[..., Any] | None:
-        with self.path.open("rb") as stream:
-            magic = stream.read(10)
-        return next((f for start, f in _UNPACKERS.items() if re.match(start, magic)), None)
+    def __init__(self, stream: IO[bytes], name: str, reading: Reading) -> None:
+        self.stream, self.name, self.reading = stream, name, reading
+        self.most_unpacked = limits.most_unpacked(os.fstat(stream.fileno()).st_size)
+        self.magic = stream.read(16)  # the first bytes, before any unpacking
+        stream.seek(0)
+        self._rest = unpacked(stream, self.magic) or chunks_of(stream)
 
     @cached_property
     def head(self) -> bytes:
         """All of a small file, or the start of a long one."""
-        with self.open() as stream:
-            return stream.read(SMALL_BYTES + 1)
+        return self._read_beyond(HEAD_BYTES)
 
-    @property
-    def is_small(self) -> bool:
-        return len(self.head) <= SMALL_BYTES
+    def _read_beyond(self, size: int) -> bytes:
+        content = io.BytesIO()
+        while content.tell() <= size and (chunk := next(self._rest, None)) is not None:
+            content.write(chunk)
+        return content.getvalue()
 
-    @property
-    def most_unpacked(self) -> int:
-        return limits.most_unpacked(self.path.stat().st_size)
+    @cached_property
+    def content(self) -> bytes:
+        """All the bytes, for a format that cannot be read in pieces."""
+        content = self.head + self._read_beyond(self.most_unpacked - len(self.head))
+        if len(content) > self.most_unpacked:
+            raise limits.too_tightly_packed(self.name)
+        return content
 
     @cached_property
     def encoding(self) -> str:
-        if self.given_encoding is not None:
-            return _codec(self.given_encoding)
-
-        import chardet
-
-        found = chardet.detect(self.head, max_bytes=len(self.head), include_encodings=_ENCODINGS)
-        if found["encoding"] is None:
+        if self.reading.encoding is not None:
+            return _codec(self.reading.encoding)
+        found = _detected(self.head)
+        text = self.head.translate(None, _CONTROL_CODES) if found is None else b""
+        if len(text) > 0.95 * len(self.head):  # a few stray control codes do not make it binary
+            found = _detected(text)
+        if found is None:
             raise FileError(
                 f"{self.name} is neither text nor a table in a known format. "
                 "Give CSV, TSV, Parquet, Excel, ARFF or JSON Lines."
             )
-        # A long file may have its first accent beyond the head.
-        return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
-
-    def open_text(self, newline: str | None = None) -> IO[str]:
-        """The text from the start, with every line ending as \\n unless `newline` is empty."""
-        return io.TextIOWrapper(self.open(), self.encoding, newline=newline)
+        if found == WINDOWS:
+            self.reading.note(
+                f"Read the text as {WINDOWS}; --encoding (encoding=) names another encoding."
+            )
+        return "utf-8" if found == "ascii" else found  # an accent may come beyond the head
 
     def start(self, size: int) -> str:
-        """The first `size` characters."""
-        with self.open_text() as stream:
-            return stream.read(size)
+        """The first `size` characters, up to the end of a line."""
+        head = io.TextIOWrapper(io.BytesIO(self.head), self.encoding, newline="")
+        return next_lines(head, size)
 
-    def content(self) -> bytes:
-        """All the bytes, for a format that cannot be read in pieces."""
-        pieces, size = [], 0
-        with self.open() as stream:
-            while piece := stream.read(SMALL_BYTES):
-                pieces.append(piece)
-                if (size := size + len(piece)) > self.most_unpacked:
-                    raise limits.too_tightly_packed(self.name)
-        return b"".join(pieces)
+    def blocks(self) -> Iterator[str]:
+        """All the text, in runs of whole lines that keep their line ends."""
+        chunks = _Chunks(chain([self.head], self._rest))
+        stream = io.TextIOWrapper(io.BufferedReader(chunks), self.encoding, newline="")
+        return iter(lambda: next_lines(stream, BLOCK_CHARACTERS), "")
 
     def text(self) -> str:
-        """All the text."""
-        return io.TextIOWrapper(io.BytesIO(self.content()), self.encoding).read()
+        """All the text, for a format that cannot be read in pieces."""
+        return io.TextIOWrapper(io.BytesIO(self.content), self.encoding).read()
 
 
-def next_line(stream: IO[str], begun: int = 0) -> str:
-    """The rest of a line, of which `begun` characters have been read."""
-    room = limits.LONGEST_LINE - begun
-    line = stream.readline(room + 1)
-    if len(line.removesuffix("\n")) > room:
-        raise limits.LongLineError
-    return line
+class _Chunks(io.RawIOBase):
+    """Chunks of bytes as a stream."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._current = filter(None, chunks), io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self._current.readinto(buffer):
+            return count
+        self._current = io.BytesIO(next(self._chunks, b""))
+        return self._current.readinto(buffer)
 
 
-def next_lines(stream: IO[str], size: int | None = None) -> str:
-    """The next `size` characters, or few megabytes, up to the end of a line; empty at the end."""
-    text = stream.read(size or BLOCK_CHARACTERS)
-    return text + next_line(stream, begun=len(text) - text.rfind("\n") - 1)
+def next_lines(stream: IO[str], size: int) -> str:
+    """The next `size` characters, up to the end of a line; empty at the end."""
+    text = stream.read(size)
+    begun = len(text) - max(text.rfind("\n"), text.rfind("\r")) - 1
+    rest = stream.readline(limits.LONGEST_LINE - begun + 2)
+    if begun + len(rest.rstrip("\r\n")) > limits.LONGEST_LINE:
+        raise limits.LimitError(
+            f"a line of more than {limits.LONGEST_LINE:,} characters, which is the limit. "
+            "Shorten its longest cell, or export the table without that column."
+        )
+    return text + rest
+
+
+def lines_of(text: str) -> list[str]:
+    """With their ends. Unlike `str.splitlines`, this takes no control code for the end of one."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def _detected(head: bytes) -> str | None:
+    import chardet
+
+    return chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
 
 
 def _codec(name: str) -> str:

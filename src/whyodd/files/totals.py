@@ -6,13 +6,13 @@ numbers are the sums of the rows that it stands for.
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from whyodd.files.batches import Batch
 from whyodd.files.layout import is_number
-from whyodd.files.source import Batch
 
 _WORD = (
     r"(?:grand |sub-? ?)?(?:totals?|totaa?l[et]?|totaux)|sum|summ[ae]|suma|somme|gesamt\w*"
@@ -27,30 +27,28 @@ _FEW_ROWS = 10  # an unlabelled row may match the sum of fewer by chance
 _FOOTER_ROWS = 8
 
 
-@dataclass
-class Totals:
-    """The rows to skip in a table that `read` goes through from its start, as text."""
+def find_totals(text: Iterable[Batch], note: Callable[[str], None]) -> list[int]:
+    """The lines of totals in a table of text. Only a table that may have some is added up."""
+    if not any(_suspects(batch.frame, is_last).any() for batch, is_last in _with_ends(text)):
+        return []
+    suspects, sums, counts, rows = _add_up(text)
+    footer = rows - _FOOTER_ROWS
+    found = _totals_among(suspects, sums, counts, rows)
+    # Subtotals come as a set. One match among many such labels is chance.
+    inner = [row for row in suspects if 0 < row.position < footer]
+    matched = sum(row.line in found for row in inner)
+    if matched and (len(found) < 2 or 2 * matched <= len(inner)):
+        outer = [row for row in suspects if not 0 < row.position < footer]
+        found = _totals_among(outer, sums, counts, rows)
 
-    read: Callable[[], Iterable[Batch]]
-    _verdicts: dict[int, bool] | None = field(default=None, init=False)  # by line
-
-    def skip(self, batches: Iterable[Batch], note: Callable[[str], None]) -> Iterator[Batch]:
-        """`batches` without totals. Only a table that may have some is added up, and once."""
-        for batch, is_last in _with_ends(batches):
-            if self._verdicts is None and _suspects(batch.frame, is_last).any():
-                self._verdicts = _judge(self.read())
-            if self._verdicts and batch.lines is not None:
-                keep = ~np.isin(batch.lines, self._lines(True))
-                batch = Batch(batch.frame.filter(keep), batch.lines[keep])
-            yield batch
-        if lines := self._lines(True):
-            more = f" and {len(lines) - 1:,} more" if lines[1:] else ""
-            note(f"Skipped the totals on line {lines[0]:,}{more}.")
-        for line in self._lines(False):
-            note(f"Line {line:,} is labelled as totals but does not add up, so it is read as data.")
-
-    def _lines(self, verdict: bool) -> list[int]:
-        return sorted(line for line, found in (self._verdicts or {}).items() if found == verdict)
+    if found:
+        more = f" and {len(found) - 1:,} more" if len(found) > 1 else ""
+        note(f"Skipped the totals on line {min(found):,}{more}.")
+    claims = [row for row in suspects if row.has(_BARE)]
+    if len(claims) == 1 and claims[0].position == rows - 1 and claims[0].line not in found:
+        line = claims[0].line
+        note(f"Line {line:,} is labelled as totals but does not add up, so it is read as data.")
+    return sorted(found)
 
 
 @dataclass(frozen=True)
@@ -70,22 +68,6 @@ class _Suspect:
         """The share of its numbers that equal `sums`, within `tolerance` of their size."""
         equal = np.isclose(self.numbers, sums, rtol=tolerance, atol=0.0051) & (self.numbers != 0)
         return equal.any(axis=0).sum() / max(self.numbers.any(axis=0).sum(), 1)
-
-
-def _judge(batches: Iterable[Batch]) -> dict[int, bool]:
-    """True for each line of totals, and False for one that only claims to be."""
-    suspects, sums, counts, rows = _add_up(batches)
-    footer = rows - _FOOTER_ROWS
-    inner = [row for row in suspects if row.position < footer and row.position]
-    found = _totals_among(suspects, sums, counts, rows)
-    # Subtotals come as a set. One match among many such labels is chance.
-    matched = sum(row.line in found for row in inner)
-    if matched and (len(found) < 2 or 2 * matched <= len(inner)):
-        outer = [row for row in suspects if row.position >= footer or not row.position]
-        found = _totals_among(outer, sums, counts, rows)
-    claims = [row for row in suspects if row.has(_BARE)]
-    is_lone_claim = len(claims) == 1 and claims[0].position == rows - 1
-    return ({claims[0].line: False} if is_lone_claim else {}) | dict.fromkeys(found, True)
 
 
 def _totals_among(
@@ -131,20 +113,15 @@ def _add_up(batches: Iterable[Batch]) -> tuple[list[_Suspect], np.ndarray, np.nd
     for batch, is_last in _with_ends(batches):
         frame = batch.frame
         found = np.flatnonzero(_suspects(frame, is_last, is_first=not rows))
-        own, above, totals, filled = [], [], [], []
-        for numbers in map(_numbers, frame.iter_columns()):  # (2, rows)
-            running = numbers.cumsum(axis=1)
-            own.append(numbers[:, found])
-            above.append(running[:, found] - own[-1])
-            totals.append(running[:, -1])
-            filled.append(np.count_nonzero(numbers, axis=1))
-        for index, cells, numbers, before in zip(
-            found, frame[found].rows(), np.array(own).T, np.array(above).T, strict=True
-        ):
-            line = int((np.arange(frame.height) if batch.lines is None else batch.lines)[index])
+        numbers = np.stack([_numbers(cells) for cells in frame], axis=1)  # (2, columns, rows)
+        above = sums[..., None] + numbers.cumsum(axis=2)[..., found] - numbers[..., found]
+        for place, (index, cells) in enumerate(zip(found, frame[found].rows(), strict=True)):
+            line, position = int(np.asarray(batch.lines)[index]), rows + int(index)
             texts = [cell.strip() for cell in cells if cell and cell.strip()]
-            suspects.append(_Suspect(line, rows + int(index), texts, numbers, sums + before))
-        sums, counts = sums + np.array(totals).T, counts + np.array(filled).T
+            suspects.append(
+                _Suspect(line, position, texts, numbers[..., index].copy(), above[..., place])
+            )
+        sums, counts = sums + numbers.sum(axis=2), counts + np.count_nonzero(numbers, axis=2)
         rows += frame.height
     return suspects, sums, counts, rows
 

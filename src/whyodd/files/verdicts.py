@@ -6,8 +6,9 @@ from contextlib import suppress
 import polars as pl
 
 from whyodd.errors import FileError
+from whyodd.files.batches import Batch, join
 from whyodd.files.reading import open_table
-from whyodd.files.source import Batch, Source, join
+from whyodd.files.source import Source
 
 SHEET, PATTERNS_SHEET = "Findings", "Patterns"
 VERDICT, PATTERN = "verdict", "pattern"
@@ -47,7 +48,7 @@ def read_verdict_file(path: str | os.PathLike[str]) -> dict[str, Batch]:
 
 def _verdicts(where: str, source: Source) -> Batch | None:
     """None if there is no column for them."""
-    whole = join(list(source.batches()))
+    whole = join(source.batches())
     # Of two names that differ only in case, the first counts.
     columns = {name_key(series.name): series for series in reversed(whole.frame.get_columns())}
     if "first_row" in columns:  # a list of episodes
