@@ -30,7 +30,8 @@ class DateColumn(Quantity):
     def convert(self, series: pl.Series) -> pl.Series:
         if series.dtype in (pl.Date, pl.Datetime):
             return seconds(series)
-        return read_dates(as_string(series), self.day_first, self.counted, self.first_year)
+        readings = read_dates(as_string(series), self.day_first, self.counted, self.first_year)
+        return readings.cast(pl.Float64)  # an empty series comes back without a type
 
     def _scaled(self, ordered: np.ndarray) -> Self:
         centre, unit = measures.centre_and_unit(ordered, fallback=30 * DAY)

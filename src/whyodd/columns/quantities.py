@@ -25,7 +25,7 @@ class Quantity(Column, ABC):
 
     words: tuple[str, ...] = ()  # repeated text that stands for "no reading", such as "refused"
     # Dates and counters move on. These are the readings that the fit covered, and how far they
-    # may move in `PLAUSIBLE_DRIFT`. See `context.drift` and `context.horizons`.
+    # may move in `PLAUSIBLE_DRIFT`. See `context.drift` and `totals.periods`.
     start: float = 0.0
     end: float = 0.0
     drift: float = 0.0

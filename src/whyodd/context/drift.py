@@ -2,7 +2,7 @@
 
 A later file's readings lie outside the fitted period, which is no fault, so they go unjudged. But
 in the fitted table itself such a reading is a stray, such as a wrong year. The model keeps a
-hash of those rows, so they are judged in any company. See `horizons` for a later file's strays.
+hash of those rows, so they are judged in any company. `totals.periods` finds a later file's.
 """
 
 import re
