@@ -1,6 +1,6 @@
 """Times whyodd beside its peers, in one run. Needs the `peers` extra, and Linux for peak memory.
 
-python benchmarks/speed.py [long] [start] [stream] [records] [logs] [wide] [peers]
+python benchmarks/speed.py [long] [start] [stream] [invoices] [records] [logs] [wide] [peers]
 """
 
 import compileall
@@ -37,6 +37,19 @@ with joblib.parallel_config("threading", n_jobs=-1 if len(table) > 10_000 else 1
     scores = pandas.Series(IsolationForest().fit(table).score_samples(table), name="score")
 scores.to_frame().to_parquet(*out) if out else print(scores.nsmallest(10))
 """
+INVOICES_SCRIPT = """
+import sys, joblib, pandas
+from sklearn.ensemble import IsolationForest
+table = pandas.read_csv(sys.argv[1], index_col="invoice")
+table["total"] = table["total"].str.lstrip("$").astype(float)
+for name in ("issued", "due"):
+    table[name] = pandas.to_datetime(table[name], format="%d/%m/%Y").astype("int64")
+for name in table.select_dtypes(exclude="number"):
+    table[name] = table[name].astype("category").cat.codes
+with joblib.parallel_config("threading", n_jobs=-1):
+    scores = IsolationForest().fit(table).score_samples(table)
+pandas.Series(scores, table.index, name="score").to_csv(sys.argv[2])
+"""
 # A child's peak memory starts from its parent's, so a small go-between starts and measures it.
 MEASURED = """
 import resource, subprocess, sys, time
@@ -64,7 +77,7 @@ def race(rounds: int, jobs: dict[str, Callable[[], float]]) -> None:
     for _ in range(rounds):
         for name, job in jobs.items():
             times[name].append(job())
-    medians = {name: float(np.median(own)) for name, own in times.items()}
+    medians = {name: float(np.median(taken)) for name, taken in times.items()}
     for name, median in medians.items():
         print(f"  {name:50}{median:8.2f} s{median / next(iter(medians.values())):8.2f} times")
 
@@ -82,13 +95,13 @@ def long() -> None:
     """Fit and score numbers, in a warm process"""
     X = tables.correlated(1_000_000, 50)
     print(f"  {'1,000,000 x 50, first call':50}{fit_and_score(X):8.2f} s")
-    for own, jobs in (X, -1), (X[:100_000, :20].copy(), -1), (X[:1000, :20].copy(), 1):
-        size = f"{len(own):,} x {own.shape[1]}"
+    for numbers, jobs in (X, -1), (X[:100_000, :20].copy(), -1), (X[:1000, :20].copy(), 1):
+        size = f"{len(numbers):,} x {numbers.shape[1]}"
         race(
             5,
             {
-                f"{size}, IsolationForest": lambda: forest(own, jobs),
-                f"{size}, whyodd": lambda: fit_and_score(own),
+                f"{size}, IsolationForest": lambda: forest(numbers, jobs),
+                f"{size}, whyodd": lambda: fit_and_score(numbers),
             },
         )
 
@@ -129,6 +142,18 @@ def stream() -> None:
         for name, command in commands.items():
             taken, peak = process(*command)
             print(f"  {f'{millions},000,000 rows, {name}':50}{taken:8.2f} s{peak:8.2f} GB")
+
+
+def invoices() -> None:
+    """1,000,000 x 10 invoices from CSV to CSV, whole process"""
+    tables.invoices(1_000_000).drop("description", "clerk").write_csv("bills.csv")
+    script = [sys.executable, "-c", INVOICES_SCRIPT, "bills.csv", "scores.csv"]
+    scan = [*WHYODD, "scan", "bills.csv", "--out", "findings.csv"]
+    jobs = {
+        "a pandas and IsolationForest script": lambda: process(*script)[0],
+        "whyodd scan --out": lambda: process(*scan)[0],
+    }
+    race(5, jobs)
 
 
 def by_size(sizes: tuple[int, ...], steps: Callable[[int], dict[str, Work | list[str]]]) -> None:
@@ -238,7 +263,9 @@ def peers() -> None:
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     compileall.compile_dir(Path(whyodd.__file__).parent, quiet=1)  # as pip does when it installs
-    parts = {part.__name__: part for part in (long, start, stream, records, logs, wide, peers)}
+    parts = {
+        part.__name__: part for part in (long, start, stream, invoices, records, logs, wide, peers)
+    }
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["XDG_CACHE_HOME"] = scratch  # the command starts with no compiled code

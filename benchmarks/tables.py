@@ -57,7 +57,7 @@ def log(rows: int, sensors: int = 20, machines: int = 1) -> pl.DataFrame:
     values = np.outer(rng.normal(size=sensors), np.sin(2 * np.pi * minutes / 1440))
     values += rng.normal(20, 0.3, values.shape)
     values[0, (np.arange(rows) % machines == 0) & (minutes % 10_000 >= 9970)] += 2
-    table = pl.DataFrame({f"s{k}": own.round(3) for k, own in enumerate(values)})
+    table = pl.DataFrame({f"s{k}": series.round(3) for k, series in enumerate(values)})
     table.insert_column(0, pl.Series("time", np.datetime64("2026-01-01", "ms") + minutes * 60_000))
     machine = pl.format("pump {}", pl.int_range(rows) % machines).alias("machine")
     return table.with_columns(machine) if machines > 1 else table

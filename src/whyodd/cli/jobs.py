@@ -111,7 +111,7 @@ def review(
         changed = Changes(renames(rename), without, before.parameters["label"])
         before = before.for_use(None, changed, input.jobs)
         after = reviewing.reviewed(before, table, verdicts)
-        changes = reviewing.changes(*(scan_table(own, table, top=0) for own in (before, after)))
+        changes = reviewing.changes(before, after, table)
         save_model(after, model)
     terminal.show_review(table.name, reviewing.tally(before, after), changes, model)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from whyodd.columns.hints import listed
 from whyodd.engine.model import Model
 from whyodd.engine.review import review
-from whyodd.engine.scan import ScanResult
+from whyodd.engine.scan import scan_table
 from whyodd.engine.tables import Table
 from whyodd.engine.verdict_rows import verdicts_on
 from whyodd.errors import FileError
@@ -42,7 +42,9 @@ def tally(before: Model | None, after: Model) -> str:
     said += f"{counted(problems, 'problem')} and {len(new) - problems:,} fine."
     if before:
         replaced = sum(new[subject] != is_problem for subject, is_problem in old.items())
-        said += f" New: {len(new) - len(old):,}." + f" Replaced: {replaced:,}." * bool(replaced)
+        said += f" New: {len(new) - len(old):,}." + (
+            f" Replaced: {replaced:,}." if replaced else ""
+        )
     patterns = after.feedback.patterns if after.feedback else ()
     if fine := [repr(pattern.name) for pattern in patterns if pattern.cases]:
         said += f" Fine as a whole pattern: {listed(fine, 'and')}."
@@ -58,8 +60,9 @@ def _answers(model: Model | None) -> dict[int | str, bool]:
     return dict([*on_rows, *on_patterns])
 
 
-def changes(before: ScanResult, after: ScanResult) -> list[tuple[str, str]]:
+def changes(old_model: Model, new_model: Model, table: Table) -> list[tuple[str, str]]:
     """The flagged rows before and after: in all, of each pattern that changed, and quieted."""
+    before, after = scan_table(old_model, table, top=0), scan_table(new_model, table, top=0)
     old, new = (
         Counter({name: len(rows) for name, rows in scan.patterns.rows()})
         for scan in (before, after)

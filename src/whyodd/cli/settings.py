@@ -22,8 +22,8 @@ def make_recipe(method: Method, columns: Columns, **parameters: Any) -> Recipe:
     # Only a published method needs its estimator, and with it the slow import of scikit-learn.
     estimator = None if method.method == "default" else detector_class(method.method)
     shared = {field.name for field in fields(Options)}
-    own = [field.name for field in fields(estimator or Options) if field.name not in shared]
-    parameters |= dict(_setting(text, method.method, own) for text in method.settings or ())
+    settings = [field.name for field in fields(estimator or Options) if field.name not in shared]
+    parameters |= dict(_setting(text, method.method, settings) for text in method.settings or ())
     parameters |= given(columns) | {"random_state": method.seed}
     if rate := checked_rate(method.false_alarms):
         parameters["false_alarms"] = rate

@@ -20,7 +20,7 @@ from whyodd.thresholds import COMMON_ROWS
 FEW_LEVELS = 50
 _SHORT_DIGEST = 5  # hexadecimal digits
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
-_OWN_KEY = r"^[a-z0-9_/#-]+( [a-z0-9_/#-]+)*$"  # text that `level_key` leaves as it is
+_PLAIN_KEY = r"^[a-z0-9_/#-]+( [a-z0-9_/#-]+)*$"  # text that `level_key` leaves as it is
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +133,7 @@ class CategoryColumn(Column):
             return series
         keys = series.cast(pl.String).str.to_lowercase()
         known = keys.is_in([*self._codes, *BLANKS, *self.missing])
-        rare = (keys.str.contains(_OWN_KEY) & ~known).fill_null(False)
+        rare = (keys.str.contains(_PLAIN_KEY) & ~known).fill_null(False)
         return series.cast(pl.String).set(rare, keys.filter(rare).first())
 
     def _look_up(self, key: str) -> tuple[float, int]:

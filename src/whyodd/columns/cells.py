@@ -9,7 +9,7 @@ import polars as pl
 
 from whyodd.columns.column import Column
 from whyodd.columns.history import History
-from whyodd.columns.keys import keys_of
+from whyodd.columns.keys import folded, keys_of
 from whyodd.columns.quantities import Quantity
 from whyodd.columns.states import State
 from whyodd.files.batches import detached
@@ -59,6 +59,10 @@ class Cells:
     def per_value(self, column: int, function: Callable[..., T], *arguments: Any) -> T:
         """`function(*arguments, typed)`. In a long file it is done once for each distinct text."""
         return per_value(self.text, self.columns[column].name, function, *arguments)
+
+    def folded(self, column: int) -> pl.Series:
+        """See `columns.keys.folded`."""
+        return self.per_value(column, folded)
 
     def keys(self, column: int) -> np.ndarray:
         """See `columns.keys`."""

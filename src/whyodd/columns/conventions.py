@@ -39,16 +39,17 @@ class Conventions:
             return style
         # A few cells in another currency are findings. Where there are many, it is a mixed column.
         strict, stripped = replace(style, strict=True), text.str.strip_chars()
-        numbers, own = (int(stripped.str.contains(s.pattern(mark)).sum()) for s in (style, strict))
-        return strict if own >= (1 - _FOREIGN_SHARE) * numbers else style
+        numbers = stripped.str.contains(style.pattern(mark)).sum()
+        in_unit = stripped.str.contains(strict.pattern(mark)).sum()
+        return strict if int(in_unit) >= (1 - _FOREIGN_SHARE) * int(numbers) else style
 
     def day_first(self, series: pl.Series) -> bool | None:
         """Whether a column of dates puts the day first; None if the question never comes up."""
         if self._hints.day_first is not None or series.dtype != pl.String:
             return self._hints.day_first
         parts = _day_and_month(series)
-        if (own := _order_shown_by(parts)) is not None:
-            return own
+        if (order := _order_shown_by(parts)) is not None:
+            return order
         swappable = parts.filter(pl.col("first") != pl.col("second"))
         if swappable.is_empty():
             return None

@@ -49,8 +49,8 @@ class Encoding(NamedTuple):
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Values (columns, rows) as entries (entries, rows)."""
         entries = values[self.column]
-        for position, own in self._categories():
-            entries[own] = self._switch(values[position], own)
+        for position, members in self._categories():
+            entries[members] = self._switch(values[position], members)
         entries -= self.offset[:, None]
         with np.errstate(over="ignore"):
             entries /= self.span[:, None]
@@ -63,18 +63,18 @@ class Encoding(NamedTuple):
         """
         plain = entries[: len(self.column)] * self.span[:, None] + self.offset[:, None]
         values = plain[self._starts()]
-        for position, own in self._categories():
-            strengths, two_valued = plain[own], self.level[own[0]] == 1
+        for position, members in self._categories():
+            strengths, two_valued = plain[members], self.level[members[0]] == 1
             values[position] = strengths[0] > 0.5 if two_valued else strengths.argmax(0)
-            if self.shared[own[-1]]:  # the shared entry names no level
-                values[position, values[position] == self.level[own[-1]]] = np.nan
+            if self.shared[members[-1]]:  # the shared entry names no level
+                values[position, values[position] == self.level[members[-1]]] = np.nan
         return values
 
     def by_column(self, errors: np.ndarray) -> np.ndarray:
         """Errors (entries, rows) added up to (columns, rows)."""
         totals = errors[self._starts()]
-        for position, own in self._categories():
-            totals[position] = sum(errors[own])  # in order, however many rows there are
+        for position, members in self._categories():
+            totals[position] = sum(errors[members])  # in order, however many rows there are
         return totals
 
     def names(self, columns: Sequence[Column]) -> list[str]:
@@ -97,10 +97,10 @@ class Encoding(NamedTuple):
         positions = np.unique(self.column[self.level >= 0])
         return [(position, np.flatnonzero(self.column == position)) for position in positions]
 
-    def _switch(self, codes: np.ndarray, own: np.ndarray) -> np.ndarray:
+    def _switch(self, codes: np.ndarray, members: np.ndarray) -> np.ndarray:
         """One category's level indices (rows,) as indicators (its entries, rows)."""
-        levels, last = self.level[own, None], self.level[own[-1]]
-        if self.shared[own[-1]]:
+        levels, last = self.level[members, None], self.level[members[-1]]
+        if self.shared[members[-1]]:
             codes = np.minimum(codes, last)
         # A level without an entry is new. That is a finding by rule, and no reading for a model.
         return np.where(codes <= last, codes == levels, np.float32(np.nan))

@@ -1,4 +1,6 @@
-"""Tells one row from another without keeping either.
+"""A row's fingerprint is a hash of its cells. It tells two rows apart without keeping either.
+
+A row's code is a far shorter hash, which people see in the files that they fill in.
 
 Release 0.2.0 hashed cells as Polars prints them. Its files and models are still about, so each
 function gives those hashes too, with `printed=True`.

@@ -10,6 +10,7 @@ import polars as pl
 WHOLE = 64  # bits
 SPARE_BITS = 16  # a value that was never seen passes for a known one once in 2**16 times
 _LONGEST = 256  # bytes of a cell that count towards its key, beside its length
+_MANY_KEYS = 10_000
 _WEIGHTS = np.cumprod(np.full(_LONGEST, 0x9E3779B97F4A7C15, np.uint64))
 
 
@@ -51,5 +52,10 @@ def look_up(known: np.ndarray, keys: np.ndarray, bits: int = WHOLE) -> np.ndarra
     if not len(known):
         return np.full(len(keys), -1)
     keys = keys if bits == WHOLE else shortened(keys, bits)
+    if len(keys) > max(len(known), _MANY_KEYS) and keys.ndim == 1 and keys.dtype == known.dtype:
+        import pyarrow as pa  # its hash table beats a binary search, once that has many turns
+        import pyarrow.compute as pc
+
+        return pc.index_in(keys, pa.array(known)).fill_null(-1).to_numpy().astype(np.intp)
     places = np.searchsorted(known, keys).clip(max=len(known) - 1)
     return np.where(known[places] == keys, places, -1)

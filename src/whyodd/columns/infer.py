@@ -22,11 +22,12 @@ from whyodd.columns.identifiers import (
 )
 from whyodd.columns.moments import DateColumn, TimeColumn
 from whyodd.columns.numbers import NumberColumn, as_constant
-from whyodd.columns.numerals import DURATION, NumberStyle, looks_numeric
+from whyodd.columns.numerals import NumberStyle, looks_numeric
 from whyodd.columns.quantities import Quantity
 from whyodd.columns.spelling import level_key, narrowed, probe, tally
 from whyodd.columns.states import State
 from whyodd.errors import ColumnError
+from whyodd.files.durations import DURATION
 from whyodd.thresholds import COMMON_ROWS
 
 STRAY_SHARE = 0.15  # of a number or date column's filled cells may be other text
@@ -98,7 +99,9 @@ def _candidates(
         return [*_compact_dates(series, missing), number]
     if dtype == pl.Duration:
         is_long = (seconds(series).abs() >= 60).sum() * 2 >= series.count()
-        return [replace(number, style=NumberStyle(suffix=" s", duration="h:mm:ss" * is_long))]
+        return [
+            replace(number, style=NumberStyle(suffix=" s", duration="h:mm:ss" if is_long else ""))
+        ]
     if dtype == pl.Time:
         return [TimeColumn(name=name, missing=missing)]
     if dtype.is_temporal():

@@ -5,11 +5,9 @@ import polars as pl
 
 from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.column import Column
-from whyodd.columns.hashing import look_up, mixed, text_keys
+from whyodd.columns.hashing import mixed, text_keys
 from whyodd.columns.quantities import Quantity
 from whyodd.columns.spelling import BLANKS, distinct
-
-__all__ = ["BLANK", "as_text", "folded", "keys_of", "look_up", "mixed", "reading_keys", "text_keys"]
 
 BLANK = np.uint64(0)
 
@@ -42,6 +40,6 @@ def as_text(series: pl.Series) -> pl.Series:
 def folded(series: pl.Series, missing: tuple[str, ...] = ()) -> pl.Series:
     """Text without its letter case and extra spaces; null where the cell is missing."""
     text = as_text(series).str.to_lowercase()
-    if text.str.contains(r"\s\s|[^ -~]").any():
+    if text.str.contains("  |[^ -~]").any():
         text = text.str.normalize("NFKC").str.replace_all(r"\s+", " ")
     return text.set(text.is_in([*BLANKS, *missing]).fill_null(False), None)

@@ -105,8 +105,8 @@ def is_garbled(word: str, proper: str, one_slip: bool = False) -> bool:
     """Whether `word` is `proper` with a few slips, given that other cells call for `proper`."""
     differs = {*word} ^ {*proper} or {*word}
     # Letters among digits cannot be another proper value, so more of them may have slipped in.
-    most = len(proper) / (2 if proper.isdigit() else 4)
-    is_close = OSA.distance(word, proper) <= max(most * (not one_slip), 1)
+    most = 1 if one_slip else len(proper) / (2 if proper.isdigit() else 4)
+    is_close = OSA.distance(word, proper) <= max(most, 1)
     # A faulty key or a lost accent spoils one letter wherever it stands. That is a single slip.
     if len(word) == len(proper) > SHORTEST:
         is_close |= len({pair for pair in zip(word, proper, strict=True) if len({*pair}) > 1}) == 1

@@ -75,9 +75,9 @@ class DateColumn(Quantity):
         first, last, odd = (m.replace(tzinfo=dt.UTC).astimezone(zone or dt.UTC) for m in moments)
         # The coarsest form that still shows the range's width, and leaves the odd value outside.
         for tick, length in (DAY, 10), (60, 16), (1, 19):
-            start, end, own = (moment.isoformat(" ")[:length] for moment in (first, last, odd))
-            is_enough = (last - first).total_seconds() >= 10 * tick and not start <= own <= end
-            if is_enough or tick <= self.tick:
+            start, end, shown = (moment.isoformat(" ")[:length] for moment in (first, last, odd))
+            shows_width = (last - first).total_seconds() >= 10 * tick
+            if (shows_width and not start <= shown <= end) or tick <= self.tick:
                 break
         offset = last.isoformat()[19:] if zone and tick < DAY else ""
         return " to ".join(dict.fromkeys([start, end])) + offset

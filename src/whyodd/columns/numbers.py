@@ -12,10 +12,11 @@ import polars as pl
 from whyodd.columns import measures
 from whyodd.columns.calendars import seconds
 from whyodd.columns.column import Column, Kind, mark_changes
-from whyodd.columns.numerals import CURRENCIES, NumberStyle
+from whyodd.columns.numerals import NumberStyle
 from whyodd.columns.quantities import Quantity, as_string
 from whyodd.columns.spelling import spell
 from whyodd.columns.states import State
+from whyodd.files.units import CURRENCIES
 from whyodd.thresholds import COMMON_ROWS
 
 
@@ -71,7 +72,7 @@ class NumberColumn(Quantity):
     def describe(self) -> str:
         if self.kind is Kind.CONSTANT:
             return f"constant, {self.format(0)}"
-        return self._style_described() + ", growing" * self.drifts
+        return self._style_described() + (", growing" if self.drifts else "")
 
     def _style_described(self) -> str:
         if self.style.duration:
@@ -106,14 +107,15 @@ class NumberColumn(Quantity):
         self, low: float, high: float, outsider: float = np.nan, cell: object = None
     ) -> str:
         first, last, outsider = (
-            float(own) * self.unit + self.centre for own in (low, high, outsider)
+            float(value) * self.unit + self.centre for value in (low, high, outsider)
         )
         # A float32 cannot tell so small an end from 0.
-        first, last = (end * (abs(end) > 2e-7 * abs(self.centre)) + 0.0 for end in (first, last))
+        first, last = (0.0 if abs(end) <= 2e-7 * abs(self.centre) else end for end in (first, last))
         if low == high:
             steps = first / (self.step * self.unit) if self.step else 0.5
             noise = 1e-3 + 2e-7 * abs(low / (self.step or np.inf))  # of a float32
-            return "about " * bool(abs(steps - np.rint(steps)) > noise) + self.format(low)
+            is_exact = not abs(steps - np.rint(steps)) > noise
+            return self.format(low) if is_exact else f"about {self.format(low)}"
         if not 1e-9 < last - first < 1e15:
             return super().format_range(low, high)
         for digits in range(1, 16):

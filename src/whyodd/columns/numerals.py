@@ -10,12 +10,10 @@ from statistics import median_low
 
 import polars as pl
 
-from whyodd.columns.spelling import narrow, narrowed, spell_duration
+from whyodd.columns.spelling import narrow, narrowed
+from whyodd.files.durations import read_durations, spell_duration
 from whyodd.files.units import CURRENCIES, SIGNS, is_measure
 
-__all__ = ["CURRENCIES", "DURATION", "NumberStyle", "looks_numeric", "other_mark", "pattern"]
-
-DURATION = r"^(-?)([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?$"  # 30:15, 30:15:00
 _GAPS = " \u00a0\u202f'\u2019"  # between thousands, whichever the decimal mark is
 _MINUS = "\u2212"
 _SPACE = " \t\r\n\u00a0\u202f"  # spelled out, since Python and Polars differ on what \s is
@@ -131,7 +129,7 @@ class NumberStyle:
             numbers = self._read_with(text, ",")
         readers: list[Callable[[pl.Series], pl.Series]]
         readers = [partial(self._read_with, decimal=mark) for mark in self._marks]
-        for read in [*readers, *[_read_durations] * bool(self.duration)]:
+        for read in [*readers, read_durations] if self.duration else readers:
             if numbers.null_count() > text.null_count():
                 rows = (numbers.is_null() & text.is_not_null()).arg_true()
                 numbers.scatter(rows, read(narrowed(text.gather(rows))))
@@ -163,7 +161,7 @@ class NumberStyle:
                 bare = _swapped(decimal, unit).sub(lambda old: swaps[old[0]], cell)  # noqa: B023
                 with suppress(ValueError):
                     return -float(bare[:-1]) if bare.endswith("-") else float(bare)
-        return _read_durations(pl.Series([cell]))[0] if self.duration else None
+        return read_durations(pl.Series([cell]))[0] if self.duration else None
 
     def write(self, number: float, decimals: int) -> str:
         """`number` in this style."""
@@ -175,14 +173,8 @@ class NumberStyle:
         if size >= 1e15 or decimals > 9:
             digits = f"{size:.6g}"
         else:
-            digits = f"{size:{',' * (self.grouped or bool(self.prefix))}.{decimals}f}"
+            grouping = "," if self.grouped or self.prefix else ""
+            digits = f"{size:{grouping}.{decimals}f}"
         if self.decimal == ",":
             digits = digits.translate(str.maketrans(".,", ",."))
-        return f"{'-' * bool(number < 0 and size)}{self.prefix}{digits}{self.suffix}"
-
-
-def _read_durations(text: pl.Series) -> pl.Series:
-    parts = text.str.strip_chars(_SPACE).str.extract_groups(DURATION).struct.unnest()
-    hours, minutes, seconds = parts[:, 1:].cast(pl.Float64)
-    sign = 1 - 2 * (parts[:, 0] == "-").cast(pl.Float64)
-    return sign * (hours * 3600 + minutes * 60 + seconds.fill_null(0))
+        return f"{'-' if number < 0 and size else ''}{self.prefix}{digits}{self.suffix}"

@@ -15,10 +15,11 @@ import pyarrow.compute as pc
 from whyodd.columns.calendars import read_times
 from whyodd.columns.changes import Change, blamed_on
 from whyodd.columns.frames import as_frame
-from whyodd.columns.retyping import as_moment, as_seconds, with_mark
+from whyodd.columns.retyping import as_moment, with_mark
 from whyodd.columns.spelling import spell
 from whyodd.errors import WhyoddError
 from whyodd.files.cell_lines import is_applied
+from whyodd.files.durations import read_durations
 
 _NEVER_BLANK = "iub"  # NumPy's whole numbers and booleans have no missing value
 _ZONED = re.compile(r":\d\d(?:[.,]\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$")
@@ -234,7 +235,7 @@ def _moment(text: str, kind: pa.DataType) -> pa.Array:
 
 def _clock(text: str, kind: pa.DataType) -> pa.Array:
     is_time = pa.types.is_time(kind)
-    seconds = read_times(pl.Series([text]))[0] if is_time else as_seconds(text.strip())
+    seconds = (read_times if is_time else read_durations)(pl.Series([text]))[0]
     if seconds is None:
         raise ValueError
     length = dt.timedelta(seconds=seconds)

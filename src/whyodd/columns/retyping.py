@@ -13,10 +13,11 @@ import polars as pl
 
 from whyodd.columns.calendars import read_dates, read_times
 from whyodd.columns.changes import Change, blamed_on
-from whyodd.columns.numerals import DURATION, NumberStyle, other_mark, pattern
+from whyodd.columns.numerals import NumberStyle, other_mark, pattern
 from whyodd.columns.spelling import probe, quote, spell
 from whyodd.errors import WhyoddError
 from whyodd.files.cell_lines import is_applied
+from whyodd.files.durations import read_durations
 
 _PROBED_CELLS = 300
 _ROUNDED_DIGITS = 9  # a spreadsheet shows at least so many digits of a fraction that it rounds
@@ -78,23 +79,13 @@ def _is_same_number(value: str, text: str) -> bool:
 def _is_same_moment(value: str, text: str) -> bool:
     pair = pl.Series([value, text])
     readings = [read_dates(pair, day_first) for day_first in (True, False)]
-    readings += [
-        read_times(pair),
-        pl.Series([as_seconds(value), as_seconds(text)], dtype=pl.Float64),
-    ]
+    readings += [read_times(pair), read_durations(pair)]
     # What is shown of a time may lack its seconds, or their fraction.
     tick = 60 if value.count(":") == 1 else 1
     return any(
         first is not None and second is not None and -0.5 <= second - first < tick
         for first, second in readings
     )
-
-
-def as_seconds(text: str) -> float | None:
-    """A duration such as 30:15 or 30:15:00."""
-    if not re.match(DURATION, text):
-        return None
-    return NumberStyle(duration="h:mm:ss").read(pl.Series([text]))[0]
 
 
 def as_moment(text: str) -> dt.datetime | None:

@@ -25,6 +25,8 @@ def is_respelling(column: Column, word: str, proper: str) -> bool:
     That needs no further evidence. An accent may be added, but none is taken away, since the rarer
     spelling may be the careful one.
     """
+    if (word + proper).isascii() and re.sub(r"\W", "", word) != re.sub(r"\W", "", proper):
+        return False  # most pairs are told apart by this, which is far quicker
     typed, meant = bare_letters(pl.Series([word, proper]))
     loses_accents = _accents(word) > _accents(proper)
     is_same = typed == meant and len(meant) >= SHORTEST

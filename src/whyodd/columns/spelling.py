@@ -9,6 +9,8 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
+from whyodd.files.durations import spell_duration
+
 BLANKS = frozenset({"", "?", "-", "--", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
 # These can be real categories, so they are missing only among numbers and dates.
 BLANK_READINGS = BLANKS | {"none", "nil", "empty", "missing", "n.a.", ".", "\u2013", "\u2014"}
@@ -32,13 +34,6 @@ def narrowed(text: pl.Series) -> pl.Series:
     """`narrow` for a column."""
     is_wide = text.str.contains("[\u0660-\u06f9\u3000\uff01-\uffe6]").any()
     return text.str.replace_many(_WIDE) if is_wide else text
-
-
-def spell_duration(seconds: float) -> str:
-    """As a spreadsheet shows it: 30:15:00."""
-    minutes, microseconds = divmod(round(abs(seconds) * 1e6), 60_000_000)
-    rest = f"{microseconds / 1e6:09.6f}".removesuffix(".000000")
-    return f"{'-' * (seconds < 0)}{minutes // 60}:{minutes % 60:02}:{rest}"
 
 
 def spell(value: object) -> str:

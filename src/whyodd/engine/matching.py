@@ -1,6 +1,7 @@
 """Finds the columns that a model was fitted on in a later table."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from whyodd.columns import Schema, find_column
 from whyodd.columns.hints import listing, nearest_name
 from whyodd.engine.tables import Table
 from whyodd.errors import ColumnError
+from whyodd.files.names import loose_name
 
 log = logging.getLogger("whyodd")
 
@@ -63,12 +65,14 @@ def match(table: Table, schema: Schema, by_name: bool, changes: Changes) -> Tabl
 
 def _respelt(names: list[str], fitted: list[str]) -> list[str]:
     """`names`, with each absent fitted name in the place of its only other spelling."""
-    spellings: dict[str, tuple[list[str], list[str]]] = {}
-    for side, (own, others) in enumerate([(names, set(fitted)), (fitted, set(names))]):
-        for name in (name for name in own if name not in others):
-            key = "".join(name.casefold().replace("_", " ").split())
-            spellings.setdefault(key, ([], []))[side].append(name)
-    respelt = {new[0]: old[0] for new, old in spellings.values() if len(new) == len(old) == 1}
+    unknown, absent = defaultdict(list), defaultdict(list)
+    for name in set(names) - set(fitted):
+        unknown[loose_name(name)].append(name)
+    for name in set(fitted) - set(names):
+        absent[loose_name(name)].append(name)
+    respelt = {
+        new[0]: absent[key][0] for key, new in unknown.items() if len(new) == len(absent[key]) == 1
+    }
     return [respelt.get(name, name) for name in names]
 
 

@@ -17,6 +17,7 @@ from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files.cell_lines import is_applied, read_cell_lines
+from whyodd.files.names import loose_name
 from whyodd.scoring.assessment import Assessment
 
 BLANK = "(blank)"  # the suggestion that empties a cell
@@ -142,9 +143,5 @@ def _row(text: str) -> int:
 
 def _place(column: str, names: list[str]) -> int:
     """Letter case and spacing do not count, as when a table is matched to a model."""
-
-    def key(name: str) -> str:
-        return "".join(name.casefold().replace("_", " ").split())
-
-    alike = [name for name in names if key(name) == key(column)]
+    alike = [name for name in names if loose_name(name) == loose_name(column)]
     return names.index(alike[0] if len(alike) == 1 else find_column(column, names))

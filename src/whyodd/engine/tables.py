@@ -14,7 +14,7 @@ from whyodd.columns import as_frame
 from whyodd.errors import ColumnError
 from whyodd.files import Source
 from whyodd.files.batches import detached
-from whyodd.files.dictionary import take_rows, with_names
+from whyodd.files.dictionary import take_rows, with_codes, with_names
 from whyodd.threads import in_parallel, refuse_if_forked
 
 T = TypeVar("T")
@@ -72,6 +72,8 @@ class Table:
             self.name, self.is_named = name, _has_names(table)
             self._rows = table if is_array else as_frame(table)
             self.names = as_frame(self._rows[:0]).columns
+            if not is_array and len(self._rows) > SAMPLE_ROWS:
+                self._rows = with_codes(self._rows)
 
     def __len__(self) -> int:
         return len(self._rows)

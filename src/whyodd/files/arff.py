@@ -53,7 +53,8 @@ def _plain_dates(declared: str, cells: tuple) -> tuple:
         return cells
     # A year of two digits stays so, and gets its century as it would in any other file.
     day = "%d %b %y" if "%y" in format else "%Y-%m-%d"
-    plain = day + " %H:%M:%S" * bool(re.search("%[HI]", format)) + ".%f" * ("%f" in format) + "%z"
+    clock = " %H:%M:%S" if re.search("%[HI]", format) else ""
+    plain = day + clock + (".%f%z" if "%f" in format else "%z")
 
     @cache
     def respelled(cell: str | None) -> str | None:

@@ -23,17 +23,18 @@ class Dictionary:
         self._categories = pl.Categories.random()
         # Polars forgets the categories once no series has their type.
         self._empty = pl.Series(dtype=pl.Categorical(self._categories))
-        self._rows, self._is_full = 0, False
+        self._has_begun = self._is_full = False
         self._results: dict[Hashable, Any] = {}
         self._lock = RLock()
 
     def encode(self, text: pl.Series) -> pl.Series | None:
         """Each cell's position in `values`. None from the point where too many are distinct."""
-        if self._is_full or (not self._rows and text.n_unique() > 0.9 * len(text)):
-            self._is_full = True
+        if not self._has_begun:
+            distinct, self._has_begun = text.n_unique(), True
+            self._is_full = distinct > min(0.9 * len(text), self._most_bytes / _BYTES_PER_VALUE)
+        if self._is_full:
             return None
         codes = (text.cast(self._empty.dtype).to_physical() + 1).fill_null(0)
-        self._rows += len(text)
         size = _BYTES_PER_VALUE + text.estimated_size() / len(text)
         self._is_full = size * codes.to_numpy().max() > self._most_bytes
         return codes
@@ -66,6 +67,16 @@ class CodedFrame(pl.DataFrame):
         frame = cls(frame)
         frame.coded = coded
         return frame
+
+
+def with_codes(frame: pl.DataFrame) -> pl.DataFrame:
+    """A long frame that is in memory, with a dictionary for each column of text that repeats."""
+    coded = {}
+    for text in frame.select(pl.col(pl.String)):
+        dictionary = Dictionary(text.name, MOST_BYTES / frame.width)
+        if (codes := dictionary.encode(text)) is not None:
+            coded[text.name] = dictionary, codes.to_numpy()
+    return CodedFrame.of(frame, coded)
 
 
 def per_value(frame: pl.DataFrame, name: str, function: Callable[..., T], *arguments: Any) -> T:

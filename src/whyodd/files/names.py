@@ -8,6 +8,11 @@ def is_pattern(name: str) -> bool:
     return name == "*" or (name.startswith("^") and name.endswith("$"))
 
 
+def loose_name(name: str) -> str:
+    """What the spellings of one name share: letter case and spacing do not count."""
+    return "".join(name.casefold().replace("_", " ").split())
+
+
 def column_names(header: Sequence[str | None]) -> list[str]:
     """Blank names become x0, x1, … by position, and repeats become price_2, price_3, ….
 

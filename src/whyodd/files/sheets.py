@@ -6,6 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from whyodd.files.durations import read_durations, spell_duration
+
 # fastexcel gives no value for these cells, and names them only in the detail of an error.
 _ERROR = re.compile(r"'Error\((\w+)\)")
 _DURATION = re.compile(r"value: ([-+.\de]+), datetime_type: TimeDelta")
@@ -39,7 +41,7 @@ def load_cells(batch: Any, errors: Any, load: Callable[..., Any]) -> tuple[pl.Da
             columns[index] = exact.zip_with(was_rounded.fill_null(False), columns[index])
         for error in _listed(errors):
             if days := _DURATION.search(error.detail):
-                durations[error.offset_position] = _clock(float(days[1]))
+                durations[error.offset_position] = spell_duration(round(float(days[1]) * 86_400, 3))
     _fill(columns, durations)
     return pl.DataFrame(list(map(_tidy, columns))), sorted({column for _, column in durations})
 
@@ -54,13 +56,10 @@ def _tidy(cells: pl.Series) -> pl.Series:
 
 def as_durations(cells: pl.Series) -> pl.Series:
     """A column of nothing but durations as that type, so that 7:30 is no time of day."""
-    parts = cells.str.extract_groups(r"^(-?)(\d+):(\d\d):([\d.]+)$").struct.unnest()
-    if parts[:, 0].null_count() > cells.null_count():
+    seconds = read_durations(cells)
+    if seconds.null_count() > cells.null_count():
         return cells
-    hours, minutes, seconds = parts[:, 1:].cast(pl.Float64)
-    sign = 1 - 2 * (parts[:, 0] == "-").cast(pl.Int64)
-    milliseconds = (sign * (hours * 3600 + minutes * 60 + seconds) * 1000).round().cast(pl.Int64)
-    return milliseconds.cast(pl.Duration("ms")).alias(cells.name)
+    return (seconds * 1000).round().cast(pl.Int64).cast(pl.Duration("ms"))
 
 
 def _has_times(cells: pl.Series) -> bool:
@@ -79,12 +78,6 @@ def _error(detail: str) -> str:
     """What Excel shows in the cell. For a date that it cannot show, that is #####."""
     found = _ERROR.search(detail)
     return _ERRORS.get(found[1], f"#{found[1].upper()}!") if found else "#####"
-
-
-def _clock(days: float) -> str:
-    minutes, milliseconds = divmod(round(abs(days) * 86_400_000), 60_000)
-    seconds = f"{milliseconds / 1000:06.3f}".removesuffix(".000")
-    return f"{'-' * (days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds}"
 
 
 def _fill(columns: list[pl.Series], cells: dict[tuple[int, int], str]) -> None:

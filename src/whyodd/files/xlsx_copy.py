@@ -9,7 +9,10 @@ from contextlib import suppress
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
+import polars as pl
+
 from whyodd.errors import FileError
+from whyodd.files.durations import DURATION, read_durations
 from whyodd.files.number_formats import padding_formats
 from whyodd.files.xlsx import BOOK, STYLES, column_number, part_of
 
@@ -20,7 +23,6 @@ _ROW = re.compile(
 )
 _CELL = re.compile(r"<(?:\w+:)?c\b([^>]*?)(?:/>|>(.*?)</(?:\w+:)?c>)", re.DOTALL)
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?(?:[eE][-+]?\d\d?)?")
-_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 # XML cannot hold these as they are, so a workbook writes them as _x000D_.
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _ELSEWHERE = "Write the copy as .csv or .parquet"
@@ -108,8 +110,8 @@ class _Editor:
         if _NUMBER.fullmatch(text):
             loses_zeros = re.match(r"0\d", text) and look.style not in self.padded_styles
             return None if loses_zeros else int(text) if text.isdecimal() else float(text)
-        if clock := _CLOCK.fullmatch(text):
-            return (int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3] or 0)) / 86_400
+        if re.match(DURATION, text) and not text.startswith("-"):
+            return read_durations(pl.Series([text])).item() / 86_400
         with suppress(ValueError, TypeError):  # no date, or one with a zone
             days = (dt.datetime.fromisoformat(text) - self.day_zero) / dt.timedelta(days=1)
             return days if days > 60 else None  # a spreadsheet's calendar is wrong before that

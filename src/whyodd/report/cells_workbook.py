@@ -1,15 +1,12 @@
 """The odd cells as an Excel workbook. Once a person has chosen among them, `mend` takes it."""
 
-import io
 from pathlib import Path
 
 import polars as pl
-import xlsxwriter
 
 from whyodd.errors import FileError
-from whyodd.files import atomic_path
 from whyodd.files.cell_lines import SHEET
-from whyodd.report.workbook import add_sheet
+from whyodd.report.workbook import add_sheet, new_workbook
 
 MOST_LINES = 2**20 - 1  # all that a sheet holds below its header
 
@@ -27,10 +24,8 @@ class CellsWorkbook:
 
     def write(self) -> None:
         cells = pl.concat(self.parts)
-        with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        with new_workbook(self.path) as book:
             add_sheet(book, SHEET, cells)
             sheet, place = book.get_worksheet_by_name(SHEET), cells.columns.index("apply")
             choices = {"validate": "list", "source": ["TRUE", "FALSE"], "show_error": False}
             sheet.data_validation(1, place, max(len(cells), 1), place, choices)
-        with atomic_path(self.path) as temporary:
-            temporary.write_bytes(file.getvalue())

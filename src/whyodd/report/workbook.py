@@ -4,7 +4,8 @@ import datetime as dt
 import io
 import logging
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,9 @@ from xlsxwriter.worksheet import Worksheet
 from whyodd.columns import Kind, Schema
 from whyodd.columns.fingerprints import CODE, row_codes
 from whyodd.columns.numbers import NumberColumn
-from whyodd.columns.numerals import CURRENCIES
 from whyodd.columns.spelling import cell_list, spell
 from whyodd.files import atomic_path
+from whyodd.files.units import CURRENCIES
 from whyodd.files.verdicts import EXAMPLE_ROW, PATTERNS_SHEET, SHEET, VERDICT, name_key
 from whyodd.findings.tables import RESERVED, output_names
 
@@ -62,23 +63,21 @@ class Workbook:
         """`names` are the table's columns, as the model knows them. `summary` gets a sheet."""
         if self.flagged > MOST_ROWS:
             log.warning(f"{path} has the {MOST_ROWS:,} oddest rows. A .csv file would have all.")
-        own = self.rows.select(
+        inputs = self.rows.select(
             self.rows[new].alias(old) for old, new in output_names(names).items()
         )
-        codes = row_codes(self.schema, own)
+        codes = row_codes(self.schema, inputs)
         places = self.rows.select("row", "score", "reason", codes).with_row_index("place")
         cells = pl.concat(self.cells).join(places, "row", maintain_order="right_left")
-        with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-            self._findings(book, own.columns, codes, cells)
-            patterns = _patterns(self.schema, own, cells)
+        with new_workbook(path) as book:
+            self._findings(book, inputs.columns, codes, cells)
+            patterns = _patterns(self.schema, inputs, cells)
             if conditions:
                 shared = pl.col("pattern").replace_strict(conditions, default=None)
                 patterns = patterns.with_columns(condition=shared)
             add_sheet(book, PATTERNS_SHEET, patterns)
             if summary:
                 add_sheet(book, "Summary", pl.DataFrame({"summary": summary}))
-        with atomic_path(path) as temporary:
-            temporary.write_bytes(file.getvalue())
 
     def _findings(
         self, book: xlsxwriter.Workbook, columns: list[str], codes: pl.Series, cells: pl.DataFrame
@@ -127,16 +126,16 @@ def _amount_column(schema: Schema, names: list[str]) -> NumberColumn | None:
     return best if best and claim(best)[0] else None
 
 
-def _patterns(schema: Schema, own: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+def _patterns(schema: Schema, inputs: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
     members, sums = cells.unique(["place", "pattern"], maintain_order=True), []
-    if amount := _amount_column(schema, own.columns):
-        states = np.zeros(len(own), np.uint8)
-        amounts = amount.readings(own[amount.name], states)
+    if amount := _amount_column(schema, inputs.columns):
+        states = np.zeros(len(inputs), np.uint8)
+        amounts = amount.readings(inputs[amount.name], states)
         amount.mark(amounts, states)
         # A credit is at stake too, and must not cancel a charge.
         sizes = np.where(np.isfinite(amounts) & (states == 0), np.abs(amounts), 0)
         members = members.with_columns(amount=sizes[members["place"].to_numpy()])
-        unit = f" ({amount.style.unit})" * bool(amount.style.unit)
+        unit = f" ({amount.style.unit})" if amount.style.unit else ""
         sums = [pl.col("amount").sum().round(2).alias(f"{amount.name} at stake{unit}")]
     patterns = members.group_by("pattern").agg(
         pl.len().alias("rows"),
@@ -148,6 +147,14 @@ def _patterns(schema: Schema, own: pl.DataFrame, cells: pl.DataFrame) -> pl.Data
         pl.first(CODE),
     )
     return patterns.sort("rows", "pattern", descending=[True, False])
+
+
+@contextmanager
+def new_workbook(path: Path) -> Iterator[xlsxwriter.Workbook]:
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        yield book
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(file.getvalue())
 
 
 def add_sheet(
