@@ -1,6 +1,9 @@
 """What the whole package means by "enough rows", "a habit" and "seldom"."""
 
-# So many rows are no accident, and give none of them away: a model names only what they share.
+# A model stores a name or a value only if so many rows share it. Five is the usual least cell size
+# in published statistics.
+PRIVACY_FLOOR = 5
+# The fewest rows that a pattern can rest on. Fewer may agree by accident.
 COMMON_ROWS = 5
 # What this share of a column's cells have is how the column is, and no error.
 HABIT = 0.1

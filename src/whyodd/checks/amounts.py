@@ -25,7 +25,7 @@ from whyodd.columns.hashing import WHOLE, bits_for, look_up, shortened
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.distributions.curves import Curves
 from whyodd.distributions.groups import sort_out
-from whyodd.thresholds import COMMON_ROWS, HABIT
+from whyodd.thresholds import COMMON_ROWS, HABIT, PRIVACY_FLOOR
 from whyodd.totals import Total
 from whyodd.totals.tallies import Tallies
 
@@ -195,7 +195,7 @@ def _groups(pair: AmountByKey, tally: pl.DataFrame) -> Groups:
         return pl.col(name).sort().filter(is_past).first().over("key")
 
     frame = tally.with_columns(size=rows.sum().over("key"), log=(pl.col("value") + 0.5) * width)
-    frame = frame.filter(size >= COMMON_ROWS).with_columns(middle=median("log"))
+    frame = frame.filter(size >= PRIVACY_FLOOR).with_columns(middle=median("log"))
     frame = frame.with_columns(off=(pl.col("log") - pl.col("middle")).abs())
     frame = frame.with_columns(own=1.48 * median("off"))
     # A group counts for its rows, and the whole table for a few more.

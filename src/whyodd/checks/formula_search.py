@@ -10,7 +10,7 @@ from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Kind
 from whyodd.columns.categories import FEW_LEVELS
 from whyodd.distributions.regression import EXACT, ROWS_PER_TERM, regress
-from whyodd.thresholds import COMMON_ROWS, HABIT
+from whyodd.thresholds import COMMON_ROWS, HABIT, PRIVACY_FLOOR
 
 LOOSEST = 0.5  # the largest miss that makes a formula, as a share of the number's own spread
 
@@ -125,7 +125,7 @@ def _by_level(formula: Formula, training: Training, category: int) -> Formula:
     )
     offsets, spreads = np.full((2, len(training.columns[category].levels) + 1), np.nan, np.float32)
     for level in range(len(offsets) - 1):
-        if len(own := np.sort(sums[(levels == level) & np.isfinite(sums)])) >= COMMON_ROWS:
+        if len(own := np.sort(sums[(levels == level) & np.isfinite(sums)])) >= PRIVACY_FLOOR:
             offsets[level] = own[len(own) // 2]
             spreads[level] = own[-1 - len(own) // 5] - own[len(own) // 5]
     scales = np.fmax(spreads / np.fmax(spreads[0], 5e-5), 1)

@@ -15,7 +15,7 @@ from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
 from whyodd.columns.categories import FEW_LEVELS
 from whyodd.columns.hashing import WHOLE, bits_for, shortened
-from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
+from whyodd.thresholds import COMMON_ROWS, HABIT, PRIVACY_FLOOR, SELDOM
 from whyodd.totals import Total
 from whyodd.totals.tallies import Tallies
 
@@ -173,7 +173,7 @@ def _rule(training: Training, pair: KeyAndColumn, groups: pl.DataFrame) -> KeyRu
     if pair.only_filled or key.is_private or key.is_number or column.is_private:
         return rule
     values = groups.group_by("usual").agg(pl.col("agreeing").sum())
-    common = values.filter(pl.col("agreeing") >= COMMON_ROWS)["usual"].to_numpy()
+    common = values.filter(pl.col("agreeing") >= PRIVACY_FLOOR)["usual"].to_numpy()
     names = dict(sorted(training.names(pair.column, common).items()))
     named = shortened(np.array(list(names), np.uint64), value_bits)
     return rule._replace(named=named, names=tuple(names.values()))

@@ -15,7 +15,7 @@ from whyodd.columns.column import Column, Kind, mark_changes
 from whyodd.columns.hashing import WHOLE, bits_for, look_up, text_keys
 from whyodd.columns.spelling import BLANKS, TRUTHS, distinct, level_key, level_words, quote, tally
 from whyodd.columns.states import State
-from whyodd.thresholds import COMMON_ROWS
+from whyodd.thresholds import PRIVACY_FLOOR
 
 FEW_LEVELS = 50
 _SHORT_DIGEST = 5  # hexadecimal digits
@@ -194,9 +194,9 @@ def merge_spellings(spellings: list[tuple[str, int]], missing: tuple[str, ...]) 
 def fit_category(name: str, counts: Counter[str], missing: tuple[str, ...]) -> CategoryColumn:
     """A column with the levels in `counts`."""
     keys = {level: level_key(level) for level in counts}
-    common = [level for level, rows in counts.items() if rows >= COMMON_ROWS]
+    common = [level for level, rows in counts.items() if rows >= PRIVACY_FLOOR]
     levels = sorted(common, key=lambda level: (-counts[level], keys[level]))
-    rare = [keys[level] for level, rows in counts.items() if rows < COMMON_ROWS]
+    rare = [keys[level] for level, rows in counts.items() if rows < PRIVACY_FLOOR]
     named_rows = [counts[level] for level in levels]
     # The share of rows whose level occurs once is the chance of a new one (Good-Turing).
     singles = sum(rows == 1 for rows in counts.values())

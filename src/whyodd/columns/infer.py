@@ -28,7 +28,7 @@ from whyodd.columns.spelling import level_key, narrowed, probe, tally
 from whyodd.columns.states import State
 from whyodd.errors import ColumnError
 from whyodd.files.durations import DURATION
-from whyodd.thresholds import COMMON_ROWS
+from whyodd.thresholds import COMMON_ROWS, PRIVACY_FLOOR
 
 STRAY_SHARE = 0.15  # of a number or date column's filled cells may be other text
 PROBED = 500  # cells
@@ -251,7 +251,8 @@ def _repeated_words(
     for text, rows in tally(series.filter(unreadable)):
         counts[level_key(text)] += rows
     filled = len(usable) + counts.total()
-    words = sorted(word for word, rows in counts.items() if rows >= max(COMMON_ROWS, 0.02 * filled))
+    least = max(PRIVACY_FLOOR, 0.02 * filled)
+    words = sorted(word for word, rows in counts.items() if rows >= least)
     # 1, 2, 3 and "4+" are levels; hundreds of incomes and "refused" are numbers.
     if len(words) > 3 or (words and len(np.unique(usable)) < 15):
         return None

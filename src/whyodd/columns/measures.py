@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from whyodd.columns.calendars import DAY
-from whyodd.thresholds import COMMON_ROWS
+from whyodd.thresholds import COMMON_ROWS, PRIVACY_FLOOR
 
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
 # Surveys count down from the nines: 99 for no answer, 98 for "don't know" and 97 for a refusal.
@@ -28,7 +28,7 @@ def centre_and_unit(ordered: np.ndarray, fallback: float = 1.0) -> tuple[float, 
             distances = np.sort(np.abs(ordered[ordered != median] - median))
         spread = float(distances[(len(distances) - 1) // 2]) if len(distances) else fallback
     unit = float(f"{min(max(spread, 1e-290), 1e290):.2g}")
-    if _count(ordered, median) >= COMMON_ROWS or abs(median) > 1e300:
+    if _count(ordered, median) >= PRIVACY_FLOOR or abs(median) > 1e300:
         return median + 0.0, unit
     return round(median, 2 - math.floor(math.log10(unit))) + 0.0, unit
 

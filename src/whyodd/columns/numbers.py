@@ -17,7 +17,7 @@ from whyodd.columns.quantities import Quantity, as_string
 from whyodd.columns.spelling import spell
 from whyodd.columns.states import State
 from whyodd.files.units import CURRENCIES
-from whyodd.thresholds import COMMON_ROWS
+from whyodd.thresholds import PRIVACY_FLOOR
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +142,6 @@ def _rounded_range(
 
 def as_constant(column: Column, ordered: np.ndarray) -> Column:
     """`column` as a constant, if enough rows show that it is one."""
-    if len(ordered) >= COMMON_ROWS and ordered[0] == ordered[-1]:
+    if len(ordered) >= PRIVACY_FLOOR and ordered[0] == ordered[-1]:
         return replace(column, kind=Kind.CONSTANT, step=0.0)
     return column

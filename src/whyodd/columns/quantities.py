@@ -12,7 +12,7 @@ from whyodd.columns.calendars import DAY
 from whyodd.columns.column import Column, Kind
 from whyodd.columns.spelling import BLANK_READINGS, distinct, level_key
 from whyodd.columns.states import State
-from whyodd.thresholds import COMMON_ROWS
+from whyodd.thresholds import PRIVACY_FLOOR
 
 LIMIT = 1e12  # in units: far beyond any real reading, yet its square fits a float32
 PLAUSIBLE_DRIFT = 548 * DAY  # 18 months
@@ -43,7 +43,7 @@ class Quantity(Column, ABC):
 
     def fitted(self, ordered: np.ndarray) -> Column:
         """This column with its scale set from its finite readings, sorted."""
-        if len(ordered) < COMMON_ROWS:  # too few to learn from, and a model would give them away
+        if len(ordered) < PRIVACY_FLOOR:  # too few to learn from, and a model would give them away
             return Column(name=self.name, kind=Kind.EMPTY)
         return self._scaled(ordered)
 

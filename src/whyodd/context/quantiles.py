@@ -8,7 +8,7 @@ import numpy as np
 
 from whyodd.columns import Column
 from whyodd.networks.shapes import present
-from whyodd.thresholds import COMMON_ROWS
+from whyodd.thresholds import PRIVACY_FLOOR
 
 QUANTILES = 64
 COVERED = 0.9  # the share of rows that an expectation holds
@@ -29,7 +29,7 @@ class ReferenceQuantiles:
         for place, own in enumerate(map(present, np.sort(values, 1))):
             if len(own) and not columns[place].is_category:
                 # The middles of equal runs of rows. A short column has fewer, repeated.
-                runs = int(np.clip(len(own) // COMMON_ROWS, 1, QUANTILES))
+                runs = int(np.clip(len(own) // PRIVACY_FLOOR, 1, QUANTILES))
                 middles = (np.arange(QUANTILES) * runs // QUANTILES + 0.5) / runs
                 quantiles[place] = own[(middles * len(own)).astype(int)]
         return cls(columns, quantiles)

@@ -15,7 +15,7 @@ import numpy as np
 from whyodd.distributions.scales import Group, Scale
 from whyodd.distributions.slips import unit_slips
 from whyodd.distributions.tails import GAP, shared_prior
-from whyodd.thresholds import COMMON_ROWS, HABIT
+from whyodd.thresholds import COMMON_ROWS, HABIT, PRIVACY_FLOOR
 
 NEAR = 1 / 8  # of a column's width. So small a gap makes no value odd
 MINORITY_ROWS = 25  # so many are a minority at half the share of a habit
@@ -97,7 +97,7 @@ class _Sorter:
                     continue
                 self.grouping.doubtful.append(values)
             part = self.add(scale.group(values), is_far or gap >= near)
-            if gap > 1 / 2 and len(part.values) >= COMMON_ROWS:
+            if gap > 1 / 2 and len(part.values) >= PRIVACY_FLOOR:
                 self.grouping.far.append(part)
         return group
 
