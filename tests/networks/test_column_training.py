@@ -8,7 +8,7 @@ import pytest
 
 from whyodd.networks import column_network, column_training
 from whyodd.networks.chunks import LONG, sized_for
-from whyodd.networks.column_network import Wiring, encode, hidden_layer, logits_of
+from whyodd.networks.column_network import DependencyGraph, encode, hidden_layer, logits_of
 from whyodd.networks.slots import Slots
 
 
@@ -19,28 +19,28 @@ def problem(rng):
     values[rng.random(values.shape) < 0.1] = np.nan
     parents = np.array([[1, 2, 4], [0, -1, -1], [0, 1, -1], [0, 4, -1], [3, -1, -1]])
     slots = Slots.fit(np.sort(values), np.zeros(5, int))
-    wiring = Wiring.of(slots, parents, values, np.zeros(5, bool))
-    network = column_network.start(wiring, np.zeros(5, bool), rng)
+    graph = DependencyGraph.of(slots, parents, values, np.zeros(5, bool))
+    network = column_network.start(graph, np.zeros(5, bool), rng)
     network["output"] = rng.normal(0, 0.3, network["output"].shape)
-    return jax.tree.map(np.float32, network), wiring, values
+    return jax.tree.map(np.float32, network), graph, values
 
 
-def loss(network, wiring, values, is_shown):
-    bins = wiring.slots.soft_bins(jnp.asarray(values))
-    hidden = hidden_layer(network, encode(network, wiring, bins * is_shown[:, None]))
-    logits = logits_of(network, wiring.prior, hidden)
+def loss(network, graph, values, is_shown):
+    bins = graph.slots.soft_bins(jnp.asarray(values))
+    hidden = hidden_layer(network, encode(network, graph, bins * is_shown[:, None]))
+    logits = logits_of(network, graph.prior, hidden)
     return -(jax.nn.log_softmax(logits, 1) * bins).sum((0, 1)).mean()
 
 
 def test_steps_follow_the_gradient_as_adamw_does(problem, rng):
-    network, wiring, values = problem
-    values = values[wiring.slots.column]
+    network, graph, values = problem
+    values = values[graph.slots.column]
     is_shown = rng.random(values.shape) > 0.2
     optimiser, slope_of = optax.adamw(0.02, b2=0.99, weight_decay=0.1), jax.jit(jax.grad(loss))
     ours, theirs, state = column_training.AdamW.start(network), network, optimiser.init(network)
     for _ in range(3):
-        slope = slope_of(theirs, wiring, values, is_shown)
-        own = column_training.gradient(ours.weights, wiring, values, is_shown)
+        slope = slope_of(theirs, graph, values, is_shown)
+        own = column_training.gradient(ours.weights, graph, values, is_shown)
         updates, state = optimiser.update(slope, state, theirs)
         ours, theirs = ours.stepped(slope, np.float32(0.02)), optax.apply_updates(theirs, updates)
         for name in network:
@@ -49,11 +49,11 @@ def test_steps_follow_the_gradient_as_adamw_does(problem, rng):
 
 
 def test_compiled_training_learns_the_same(problem):
-    network, wiring, values = problem
-    losses, whole = [], values[wiring.slots.column]
+    network, graph, values = problem
+    losses, whole = [], values[graph.slots.column]
     for job in (0, LONG):
         with sized_for(job):
-            trained = column_training.train(network, wiring, values, 30, np.random.default_rng(0))
-        losses.append(float(loss(trained, wiring, whole, np.ones(whole.shape, bool))))
+            trained = column_training.train(network, graph, values, 30, np.random.default_rng(0))
+        losses.append(float(loss(trained, graph, whole, np.ones(whole.shape, bool))))
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
-    assert losses[0] < 0.8 * loss(network, wiring, whole, np.ones(whole.shape, bool))
+    assert losses[0] < 0.8 * loss(network, graph, whole, np.ones(whole.shape, bool))

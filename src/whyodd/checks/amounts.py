@@ -15,6 +15,7 @@ from whyodd.checks.check import (
     Check,
     Evidence,
     Expectation,
+    Expectations,
     Priority,
     beyond_chance,
 )
@@ -110,12 +111,10 @@ class Amounts(Check):
         by_cell[[own.pair.column for own in self.groups]] = beyond_chance(nats, len(by_cell))
         return Evidence(by_cell, (Chance("amount", nats.max(0), len(self.groups)),))
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         by_column = {own.pair.column: own for own in self.groups}
         groups = {c: own.places(cells) for c, own in by_column.items() if cells.has(own.pair.key)}
-        found: list[Expectation | None] = []
+        found: Expectations = []
         for column, row in places.tolist():
             own, group, scale = by_column[column], groups[column][row], usual.columns[column]
             low, high = (

@@ -108,6 +108,9 @@ class Expectation(NamedTuple):
     pattern: str | None = None  # if it is about the row as a whole: what to call such rows
 
 
+Expectations = list[Expectation | None]
+
+
 class Follower(Protocol):
     """Goes along a log, with a bounded memory of each machine."""
 
@@ -160,9 +163,7 @@ class Check(ABC):
         """For a check that judges whole rows: where in them (columns, rows) their error lies."""
         return evidence.cell_errors
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         """For each (column, row) in `places`. None where it has nothing true to say."""
         return [None] * len(places)
 

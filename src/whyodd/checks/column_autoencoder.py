@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Measure, Priority
+from whyodd.checks.check import Check, Evidence, Expectations, Measure, Priority
 from whyodd.checks.conflicts import Conflicts
 from whyodd.checks.durations import Durations
 from whyodd.checks.formulas import Formulas
@@ -15,11 +15,12 @@ from whyodd.columns import Cells
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.networks import Weights, column_network, column_training, folds
 from whyodd.networks.chunks import Results, in_chunks, is_compiled, sized_for
-from whyodd.networks.column_network import Wiring
+from whyodd.networks.co_occurrences import pair_codes
+from whyodd.networks.column_network import DependencyGraph
 from whyodd.networks.column_training import BATCH
 from whyodd.networks.predictions import predict
 from whyodd.networks.shapes import padded_columns
-from whyodd.networks.sightings import sightings
+from whyodd.stored import stored_as
 from whyodd.threads import in_parallel
 from whyodd.thresholds import COMMON_ROWS
 
@@ -29,13 +30,14 @@ TRAINING_COST = 2  # of a cell, beside that of scoring one
 SUSPECT = 2.5  # nats of conflict above the upper quartile
 
 
+@stored_as(graph="wiring")
 @dataclass(frozen=True, eq=False)
 class ColumnAutoencoder(Check):
     priority = Priority.CONFLICT
 
-    wiring: Wiring
+    graph: DependencyGraph
     networks: tuple[Weights, ...]  # one for each fold
-    seen: np.ndarray | None = None  # see `networks.sightings`
+    seen: np.ndarray | None = None  # see `networks.co_occurrences`
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
@@ -48,49 +50,49 @@ class ColumnAutoencoder(Check):
         if not (parents >= 0).any():
             return None
         parents = np.take_along_axis(parents, np.argsort(parents < 0, 1, kind="stable"), 1)
-        wiring = Wiring.of(links.slots, parents, values[:, :STRUCTURE_ROWS], training.drifts)
+        graph = DependencyGraph.of(
+            links.slots, parents, values[:, :STRUCTURE_ROWS], training.drifts
+        )
         masks = [mask[: values.shape[1]] for mask in training.train_masks]
         rng = training.rng("column autoencoder")
-        untrained = [column_network.start(wiring, training.levels > 0, rng) for _ in masks]
+        untrained = [column_network.start(graph, training.levels > 0, rng) for _ in masks]
 
         # A relation that shows in no pair takes about three times as long to learn.
         wanted = np.clip(9 * values.shape[1] // BATCH, *STEPS) * (3 if links.in_groups else 1)
-        cells = len(masks) * len(wiring.parents) * BATCH  # in a step
+        cells = len(masks) * len(graph.parents) * BATCH  # in a step
         steps = int(max(min(wanted, TRAINING_CELLS // cells), 25))
         with sized_for(TRAINING_COST * 2 * steps * cells):
-            return cls(wiring, tuple(untrained))._fitted(values, masks, steps, training, rng)
+            return cls(graph, tuple(untrained))._fitted(values, masks, steps, training, rng)
 
     def assess(self, cells: Cells) -> Evidence:
         by_cell, conflict, surprise = self._judge(padded_columns(cells.values))
         signals = (Measure("surprise", surprise),)
         return Evidence(by_cell[: len(cells.values)], signals, conflict=conflict)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         values = padded_columns(cells.values)
         fold = folds.fold_of(values, len(self.networks))[places[:, 1]]
-        found: list[Expectation | None] = [None] * len(places)
-        conflicts = Conflicts(self.wiring, self.seen, usual)
+        found: Expectations = [None] * len(places)
+        conflicts = Conflicts(self.graph, self.seen, usual)
         for number, network in enumerate(self.networks):
             own = np.flatnonzero(fold == number)
             for start in range(0, len(own), 256):
                 columns, rows = places[batch := own[start : start + 256]].T
-                predictions = predict(network, self.wiring, columns, values[:, rows])
+                predictions = predict(network, self.graph, columns, values[:, rows])
                 for place, prediction in zip(batch, predictions, strict=True):
                     found[place] = conflicts.expectation(prediction, values[:, places[place, 1]])
         return found
 
     def dependencies(self) -> list[tuple[int, int]]:
-        columns, parents = self.wiring.slots.column, self.wiring.parent_columns
+        columns, parents = self.graph.slots.column, self.graph.parent_columns
         return [(columns[slot], parents[slot, place]) for slot, place in np.argwhere(parents >= 0)]
 
     def _judge(self, values: np.ndarray) -> Results:
         def judge(fold: int, part: np.ndarray) -> Results:
-            return in_chunks(column_network.judge, (self.networks[fold], self.wiring), part)
+            return in_chunks(column_network.judge, (self.networks[fold], self.graph), part)
 
         by_slot, conflict, surprise = folds.by_fold(judge, values, len(self.networks))
-        return self.wiring.by_column(by_slot), conflict, surprise
+        return self.graph.by_column(by_slot), conflict, surprise
 
     def _fitted(
         self,
@@ -104,7 +106,7 @@ class ColumnAutoencoder(Check):
         # The second round goes without the rows that the first finds suspect, and unlearns them.
         normal = np.ones_like(masks[0]) if training.trusted else ~first._suspects(values)
         second = first._trained(values, [mask & normal for mask in masks], steps, training, rng)
-        return replace(second, seen=sightings(self.wiring, values[:, normal][:, :STRUCTURE_ROWS]))
+        return replace(second, seen=pair_codes(self.graph, values[:, normal][:, :STRUCTURE_ROWS]))
 
     def _trained(
         self,
@@ -118,10 +120,10 @@ class ColumnAutoencoder(Check):
 
         def train(fold: int) -> Weights:
             own, rng = values[:, masks[fold]], generators[fold]
-            return column_training.train(self.networks[fold], self.wiring, own, steps, rng)
+            return column_training.train(self.networks[fold], self.graph, own, steps, rng)
 
         jobs = training.jobs if is_compiled() else 1  # NumPy's small steps hold Python's lock
-        return type(self)(self.wiring, tuple(in_parallel(train, range(len(masks)), jobs)))
+        return type(self)(self.graph, tuple(in_parallel(train, range(len(masks)), jobs)))
 
     def _suspects(self, values: np.ndarray) -> np.ndarray:
         by_cell, conflict, _ = self._judge(values)

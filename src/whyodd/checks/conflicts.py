@@ -6,16 +6,18 @@ import numpy as np
 
 from whyodd.checks.check import Expectation
 from whyodd.context.quantiles import Ranges, ReferenceQuantiles, likeliest
-from whyodd.networks.column_network import Wiring
+from whyodd.networks.co_occurrences import CoOccurrences
+from whyodd.networks.column_network import DependencyGraph
 from whyodd.networks.predictions import Prediction
-from whyodd.networks.sightings import Sightings
 from whyodd.thresholds import COMMON_ROWS
 
 
 class Conflicts:
-    def __init__(self, wiring: Wiring, seen: np.ndarray | None, usual: ReferenceQuantiles) -> None:
-        self._slots, self._usual = wiring.slots, usual
-        self._sightings = None if seen is None else Sightings(seen, wiring)
+    def __init__(
+        self, graph: DependencyGraph, seen: np.ndarray | None, usual: ReferenceQuantiles
+    ) -> None:
+        self._slots, self._usual = graph.slots, usual
+        self._co_occurrences = None if seen is None else CoOccurrences(seen, graph)
         self._unknown_from, self._shares = cache(self._first_unknown), cache(self._of_quantiles)
 
     def expectation(self, prediction: Prediction, row: np.ndarray) -> Expectation | None:
@@ -28,8 +30,8 @@ class Conflicts:
             values, weights = slots.knot[..., 0][own], chances[own]
         else:
             values, weights = self._usual.quantiles[place], chances[0] @ self._shares(place)
-        if self._sightings:
-            weights *= self._sightings.occur(place, values, {own: row[own] for own in given})
+        if self._co_occurrences:
+            weights *= self._co_occurrences.occur(place, values, {own: row[own] for own in given})
         ranges = _likeliest_ranges(values, weights, is_category)
         can_be_named = all(high < self._unknown_from(place) for _, high in ranges)
         return Expectation(ranges if can_be_named else (), given, kind="conflict")

@@ -11,6 +11,7 @@ from whyodd.checks.check import (
     Check,
     Evidence,
     Expectation,
+    Expectations,
     Priority,
     beyond_chance,
     broken_rule,
@@ -66,11 +67,9 @@ class Durations(Check):
         signal = Chance("duration", nats.max(0), len(self.spans))
         return Evidence(np.maximum(rules, tails), (*broken_rule(rules).signals, signal))
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         seconds = {span: _seconds(cells, span.start, span.end) for span in self.spans}
-        found: list[Expectation | None] = []
+        found: Expectations = []
         for column, row in places:
             odd = [
                 s

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Priority, broken_rule
 from whyodd.checks.rules import FILLED, counted_nats, rule_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells
@@ -67,9 +67,7 @@ class Formats(Check):
                 nats[own.column, rows[~is_kept]] = own.nats
         return broken_rule(nats)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         blanks = {column: _is_blank(cells, column) for column in set(places[:, 0].tolist())}
         formats = {own.column: own for own in self.formats}
         return [

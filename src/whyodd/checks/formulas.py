@@ -17,6 +17,7 @@ from whyodd.checks.check import (
     Check,
     Evidence,
     Expectation,
+    Expectations,
     Priority,
     beyond_chance,
 )
@@ -82,11 +83,9 @@ class Formulas(Check):
             votes[own.columns[0]] += (len(own.factors) > 2 and max(own.factors[1:]) < 0) / 10
         return by_cell * np.exp(votes.clip(-2, 2) / CLEAR)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         formulas = {formula.columns[0]: formula for formula in self.formulas}
-        found: list[Expectation | None] = []
+        found: Expectations = []
         for column, row in places:
             formula, (least, most) = formulas[column], usual.quantiles[column, [0, -1]]
             low, high = formula.allowed(cells.values[:, row])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Priority, broken_rule
 from whyodd.columns import Cells
 from whyodd.context.log import Log
 from whyodd.context.quantiles import ReferenceQuantiles
@@ -28,12 +28,10 @@ class Gaps(Check):
             nats[-1, rows] = LEAST + 2 * np.log1p(np.abs(history.waits[rows]) / self.pace.longest)
         return broken_rule(nats)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         assert cells.context.history
         pace = every(self.pace.usual, self.log.is_dated)
-        found: list[Expectation | None] = []
+        found: Expectations = []
         for wait in cells.context.history.waits[places[:, 1]]:
             span = duration(abs(wait), self.log.is_dated)
             what = f"nothing was logged for {span}" if wait > 0 else f"the time goes back by {span}"

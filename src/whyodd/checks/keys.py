@@ -8,7 +8,15 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import CLEAR, Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.check import (
+    CLEAR,
+    Check,
+    Evidence,
+    Expectation,
+    Expectations,
+    Priority,
+    broken_rule,
+)
 from whyodd.checks.key_reasons import RuleWitnesses, expectations
 from whyodd.checks.key_rules import KeyRule
 from whyodd.checks.key_search import find_rules
@@ -51,9 +59,7 @@ class Keys(Check):
         blame = np.where(accused, worst + broken, (nats > 0) * np.float32(CLEAR))
         return Evidence(blame, broken_rule(nats).signals, conflict=worst / 2)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         best: dict[tuple[int, int], tuple[tuple[bool, bool, int], Expectation]] = {}
         broken = [rule.broken(cells) for rule in self.rules]
         for rule, groups in zip(self.rules, broken, strict=True):

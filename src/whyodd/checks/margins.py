@@ -7,7 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Chance, Check, Evidence, Expectation, Measure, beyond_chance
+from whyodd.checks.check import (
+    Chance,
+    Check,
+    Evidence,
+    Expectation,
+    Expectations,
+    Measure,
+    beyond_chance,
+)
 from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column
@@ -62,10 +70,8 @@ class Margins(Check):
         signals = extreme, Measure("rarity", total)
         return Evidence(beyond_chance(nats, len(nats)), signals, rarity=total)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
-        found: list[Expectation | None] = []
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
+        found: Expectations = []
         for column, row in places:
             later = later_range(cells, column)
             value = cells.values[column, row]

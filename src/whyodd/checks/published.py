@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Measure
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Measure
 from whyodd.columns import Cells
 from whyodd.columns.encoding import Encoding
 from whyodd.context.quantiles import ReferenceQuantiles
@@ -39,11 +39,9 @@ class Reconstruction(Check):
         signal = Measure("error", self._on_tail_scale(row_errors.astype(np.float64)))
         return Evidence(signals=(signal,), row_errors=row_errors, cell_errors=cell_errors)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         rebuilt = self.rebuilt(cells)
-        found: list[Expectation | None] = []
+        found: Expectations = []
         for column, row in places:
             value, grid = rebuilt[column, row], usual.quantiles[column]
             value = float(np.clip(value, *grid[[0, -1]]) if np.isfinite(grid[0]) else value)
@@ -80,7 +78,7 @@ class Reconstruction(Check):
             yield pad(self.encoding.encode(cells.values[:, start : start + rows]), width)
 
     def _outputs(self, cells: Cells) -> Iterator[Results]:
-        """For each slab, the fields of `layers.Assessment`."""
+        """For each slab, the fields of `layers.Outputs`."""
         is_plain = self.method == "autoencoder"
         home = self.network if is_plain else import_module(f"whyodd.networks.{self.method}")
         return (self.apply(home.assess, slab) for slab in self.slabs(cells))

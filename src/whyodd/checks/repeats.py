@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Priority, broken_rule
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells, Column, Kind, Schema
@@ -75,10 +75,8 @@ class Repeats(Check):
         none = np.full(len(cells), -1)
         return np.array([each.earlier_than(cells.context.rows) if each else none for each in found])
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
-        found: list[Expectation | None] = []
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
+        found: Expectations = []
         blocks: dict[tuple[int, int], int] = {}
         repeated = self._earlier(cells)
         for _, row in places:

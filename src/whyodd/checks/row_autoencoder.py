@@ -1,4 +1,4 @@
-"""Rows that lie far from the crowd. See `networks.prototypes`."""
+"""Rows that lie far from most others. See `networks.prototypes`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,9 +16,10 @@ from whyodd.networks.features import Features
 from whyodd.networks.prototypes import COARSE, FINE, Prototypes
 from whyodd.networks.shapes import padded_columns
 from whyodd.networks.whitening import Whitening
+from whyodd.stored import stored_as
 
 
-class Crowd(NamedTuple):
+class Inliers(NamedTuple):
     """Where the normal rows lie. Trusted ones are followed in a whitened view too."""
 
     features: Features
@@ -32,22 +33,23 @@ class Crowd(NamedTuple):
         return in_chunks(_told(function, bool(has_blanks)), self, padded_columns(values))
 
 
+@stored_as(inliers="crowd")
 @dataclass(frozen=True, eq=False)
 class RowAutoencoder(Check):
-    crowd: Crowd
+    inliers: Inliers
     typical: float = 1.0  # a row's distance
 
     @classmethod
     def fit(cls, training: Training) -> Self:
         values = training.values[:, :STRUCTURE_ROWS]
         features = Features.fit(training.ordered, training.levels, training.drifts)
-        crowd = (_followed if training.trusted else _trimmed)(
+        inliers = (_followed if training.trusted else _trimmed)(
             features, values, training.rng("row autoencoder")
         )
-        return cls(crowd, float(np.median(crowd.apply(_distance, values))) + 0.1)
+        return cls(inliers, float(np.median(inliers.apply(_distance, values))) + 0.1)
 
     def assess(self, cells: Cells) -> Evidence:
-        return self._evidence(*self.crowd.apply(_distance, cells.values))
+        return self._evidence(*self.inliers.apply(_distance, cells.values))
 
     def assess_held_out(self, training: Training) -> Evidence:
         masks = training.train_masks
@@ -57,14 +59,14 @@ class RowAutoencoder(Check):
         # Fine prototypes flatter their own rows, so each fold gets some that are blind to it.
         def measure(fold: int, part: np.ndarray) -> Results:
             others = training.values[:, masks[fold]][:, :STRUCTURE_ROWS]
-            crowd = _followed(self.crowd.features, others, training.rng("row autoencoder"))
-            return crowd.apply(_distance, part)
+            inliers = _followed(self.inliers.features, others, training.rng("row autoencoder"))
+            return inliers.apply(_distance, part)
 
         return self._evidence(*folds.by_fold(measure, training.values, len(masks)))
 
     def errors(self, cells: Cells, evidence: Evidence) -> np.ndarray:
-        [by_feature] = self.crowd.apply(_errors, cells.values)
-        starts = np.unique(self.crowd.features.column, return_index=True)[1]
+        [by_feature] = self.inliers.apply(_errors, cells.values)
+        starts = np.unique(self.inliers.features.column, return_index=True)[1]
         sizes = np.diff(starts, append=len(by_feature))
         errors = by_feature[starts[: len(cells.values)]]
         # A column's features are added in one order, however many rows there are.
@@ -79,33 +81,33 @@ class RowAutoencoder(Check):
         return Evidence(distance=np.log(distances / np.float32(self.typical) + np.float32(0.1)))
 
 
-def _trimmed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Crowd:
+def _trimmed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Inliers:
     """Only the thick of the table is learned, so that a cluster of outliers is not."""
     points = features.encode(values)
-    inside = prototypes.crowd(points, rng)
+    inside = prototypes.find_inliers(points, rng)
     emphasis = prototypes.emphasis(points, inside)
     features = features._replace(weight=features.weight * emphasis)
-    return Crowd(features, Prototypes.fit(points[:, inside] * emphasis, COARSE, rng))
+    return Inliers(features, Prototypes.fit(points[:, inside] * emphasis, COARSE, rng))
 
 
-def _followed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Crowd:
+def _followed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Inliers:
     points = features.encode(values)
     whitening = Whitening.fit(points, rng)
     plain, whitened = (Prototypes.fit(p, FINE, rng) for p in (points, whitening.apply(points)))
-    return Crowd(features, plain, whitening, whitened)
+    return Inliers(features, plain, whitening, whitened)
 
 
-def _distance(crowd: Crowd, values: Array, has_blanks: bool) -> tuple[Array]:
-    points = crowd.features.encode(values)
-    distance = crowd.prototypes.distance(points, has_blanks) + 0.01
-    if crowd.whitening is None or crowd.whitened is None:
+def _distance(inliers: Inliers, values: Array, has_blanks: bool) -> tuple[Array]:
+    points = inliers.features.encode(values)
+    distance = inliers.prototypes.distance(points, has_blanks) + 0.01
+    if inliers.whitening is None or inliers.whitened is None:
         return (distance,)
-    whitened = crowd.whitened.distance(crowd.whitening.apply(points), has_blanks) + 0.01
+    whitened = inliers.whitened.distance(inliers.whitening.apply(points), has_blanks) + 0.01
     return (distance ** (2 / 3) * whitened ** (1 / 3),)
 
 
-def _errors(crowd: Crowd, values: Array, has_blanks: bool) -> tuple[Array]:
-    return (crowd.prototypes.errors(crowd.features.encode(values), has_blanks),)
+def _errors(inliers: Inliers, values: Array, has_blanks: bool) -> tuple[Array]:
+    return (inliers.prototypes.errors(inliers.features.encode(values), has_blanks),)
 
 
 @cache  # compiled code is found again by its function

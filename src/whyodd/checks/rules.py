@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Priority, broken_rule
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column, Kind, State
 from whyodd.context.quantiles import ReferenceQuantiles
@@ -80,9 +80,7 @@ class Rules(Check):
             nats[column] = np.maximum(nats[column], by_state[states[column]])
         return broken_rule(nats)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         return [
             self._expect(column, cells.values[column, row], cells.states[column, row], usual)
             for column, row in places

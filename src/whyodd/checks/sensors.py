@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Certain, Check, Evidence, Expectation, beyond_chance
+from whyodd.checks.check import Certain, Check, Evidence, Expectation, Expectations, beyond_chance
 from whyodd.columns import Cells, Column
 from whyodd.columns.history import History
 from whyodd.context.log import Log
@@ -53,12 +53,10 @@ class Sensors(Check):
         nats[list(self.log.sensors)] = np.maximum(beyond, history.blame / 10)
         return Evidence(nats, (Certain("history", alarm_nats(history.alarms)),))
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         history, lines = cells.context.history, {p: n for n, p in enumerate(self.log.sensors)}
         assert history
-        found: list[Expectation | None] = [None] * len(places)
+        found: Expectations = [None] * len(places)
         for asked, (place, row) in enumerate(places.tolist()):
             if history.nats[lines[place], row] >= NOTABLE:
                 own = self.expectation(usual.columns[place], history, lines[place], row)

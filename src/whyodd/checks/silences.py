@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Priority, broken_rule
 from whyodd.checks.gaps import LEAST
 from whyodd.columns import Cells
 from whyodd.context.log import Log
@@ -41,12 +41,10 @@ class Silences(Check):
                 nats[place, is_silent[sensor]] = LEAST + np.log(times)
         return broken_rule(nats)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         history, nats = cells.context.history, self.assess(cells).cells
         assert history and nats is not None
-        found: list[Expectation | None] = []
+        found: Expectations = []
         for place, row in places.tolist():
             steady = history.steady[:, row]
             own = steady[self.log.sensors.index(place)]

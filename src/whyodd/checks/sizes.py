@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Priority, broken_rule
 from whyodd.checks.rules import rule_nats
 from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
@@ -66,10 +66,8 @@ class Sizes(Check):
                 nats[place, rows] = self.beyond[place] + 2 * np.log(LEAP * times)
         return broken_rule(nats)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
-        found: list[Expectation | None] = []
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
+        found: Expectations = []
         for column, row in places:
             value = cells.values[column, row]
             ranges = usual.instead_of(column, value, is_extreme=True)

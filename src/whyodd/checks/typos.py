@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import Check, Evidence, Expectation, Priority, broken_rule
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Priority, broken_rule
 from whyodd.checks.rules import counted_nats
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column, Schema
@@ -160,9 +160,7 @@ class Typos(Check):
                 nats[stray.column, rows[look_up(stray.keys, keys) >= 0]] = stray.nats
         return broken_rule(nats)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         found: dict[tuple[int, int], Expectation] = {}
         for stray in self.strays:
             if len(rows := places[places[:, 0] == stray.column, 1]):

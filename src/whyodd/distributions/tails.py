@@ -16,7 +16,7 @@ import scipy
 # heavy ones as Student's t with so many degrees of freedom.
 LIGHT = {4: 0.1, 2: 0.5, 1.5: 0.2, 1: 0.12}
 HEAVY = {3: 0.05, 2: 0.02, 1: 0.01}
-DOUBT = 1e-6  # the weight left to a power law, so that far values are ranked by their distance
+POWER_LAW = 1e-6  # the weight left to a power law, so that far values are ranked by their distance
 GAP = 1.5  # how many times as far out a group must lie, to be parted from a tail
 TAIL_VALUES = 250  # the outermost values, which alone say how a tail goes on
 
@@ -86,7 +86,7 @@ class Tail:
         start, outer = self.outer
         weights = outer.log_likelihoods + np.log(prior)[:, None]
         weights = np.exp(np.maximum(weights - weights.max(), -50))
-        survival = np.tensordot(_survivals(), weights / weights.sum()) + DOUBT / _EDGES**2
+        survival = np.tensordot(_survivals(), weights / weights.sum()) + POWER_LAW / _EDGES**2
         units = np.clip(distances - start, 1e-30, 1e200 * outer.unit) / outer.unit
         near = survival[0] ** np.minimum(units, 1)
         far = np.exp(np.interp(np.log(units), np.log(_EDGES), np.log(survival)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from whyodd.checks.check import CLEAR, Expectation
+from whyodd.checks.check import CLEAR, Expectation, Expectations
 from whyodd.columns.keys import as_text
 from whyodd.columns.numbers import NumberColumn
 from whyodd.context.quantiles import ReferenceQuantiles
@@ -52,7 +52,7 @@ def find_faults(assessment: Assessment, usual: ReferenceQuantiles) -> list[Fault
         else:
             judged = columns < len(nats)
             own[judged] = nats[columns[judged], rows[judged]].clip(max=CLEAR)
-    expected: list[Expectation | None] = [None] * len(places)
+    expected: Expectations = [None] * len(places)
     for turn in np.argsort(-sureness, 0, kind="stable"):
         unanswered = np.array([answer is None for answer in expected], bool)
         for number, (check, _) in enumerate(by_priority):

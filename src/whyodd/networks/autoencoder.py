@@ -10,7 +10,7 @@ import optax
 
 from whyodd.networks import Weights
 from whyodd.networks.layers import (
-    Assessment,
+    Outputs,
     affine,
     glorot_layers,
     masked,
@@ -126,7 +126,7 @@ class Network:
         return self.encode(weights, settled(rebuild, weights, entries))
 
     @partial(jax.jit, static_argnums=0)
-    def assess(self, weights: Weights, entries: jax.Array) -> Assessment:
+    def assess(self, weights: Weights, entries: jax.Array) -> Outputs:
         rebuilt = self.decode(weights, self.codes(weights, entries))
         errors = squared_errors(weights, entries, rebuilt)
-        return Assessment(jnp.sqrt(errors.sum(1)), errors, rebuilt)
+        return Outputs(jnp.sqrt(errors.sum(1)), errors, rebuilt)

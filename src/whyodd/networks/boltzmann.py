@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from whyodd.networks import Weights
-from whyodd.networks.layers import Assessment, affine, masked, settled, squared_errors
+from whyodd.networks.layers import Outputs, affine, masked, settled, squared_errors
 from whyodd.networks.training import Plan, Step, train
 
 
@@ -60,9 +60,9 @@ def fit(
 
 
 @jax.jit
-def assess(weights: Weights, entries: jax.Array) -> Assessment:
+def assess(weights: Weights, entries: jax.Array) -> Outputs:
     """A row's error is its free energy."""
     visible = settled(partial(rebuild, weights), weights, entries)
     rebuilt = rebuild(weights, visible)
     errors = squared_errors(weights, entries, rebuilt)
-    return Assessment(free_energy(weights, visible), errors, rebuilt)
+    return Outputs(free_energy(weights, visible), errors, rebuilt)

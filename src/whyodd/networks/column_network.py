@@ -17,12 +17,12 @@ from whyodd.networks.shapes import pad, padded_size
 from whyodd.networks.slots import BINS, MOST_WINDOWS, Slots
 
 CODE, HIDDEN = 3, 12
-DOUBT = 2e-4  # the weight left to the column's own distribution; it bounds a conflict
+PRIOR_WEIGHT = 2e-4  # the weight left to the column's own distribution; it bounds a conflict
 
 Dot = Callable[[Array, Array], Array]  # training has no need of the slower, steady `product`
 
 
-class Wiring(NamedTuple):
+class DependencyGraph(NamedTuple):
     """The fixed part of the network: only the slots that are linked, and their parents."""
 
     slots: Slots
@@ -69,15 +69,15 @@ class Wiring(NamedTuple):
         return np.where(self.parent_mask > 0, self.slots.column[self.parents], -1)
 
 
-def start(wiring: Wiring, is_category: np.ndarray, rng: np.random.Generator) -> Weights:
+def start(graph: DependencyGraph, is_category: np.ndarray, rng: np.random.Generator) -> Weights:
     """An untrained network, which predicts each column's own distribution."""
-    size, parents = wiring.parents.shape
+    size, parents = graph.parents.shape
     # A number's code starts as waves along its range, so that neighbouring bins begin alike.
-    prior, waves = wiring.prior.transpose(0, 2, 1), np.arange(1, CODE + 1)[:, None]
+    prior, waves = graph.prior.transpose(0, 2, 1), np.arange(1, CODE + 1)[:, None]
     smooth = 1.4 * np.cos(np.pi * waves * (prior.cumsum(2) - prior / 2)) / waves
     random = rng.normal(0, 0.5, smooth.shape)
-    code = np.where(is_category[wiring.slots.column, None, None], random, smooth)
-    fan_in = np.sqrt(wiring.parent_mask.sum(1).clip(1))[:, None, None]
+    code = np.where(is_category[graph.slots.column, None, None], random, smooth)
+    fan_in = np.sqrt(graph.parent_mask.sum(1).clip(1))[:, None, None]
     return {
         "code": code - (code * prior).sum(2, keepdims=True),  # (slots, CODE, BINS)
         "hidden": rng.normal(0, 0.3, (size, HIDDEN, parents * CODE)) / fan_in,
@@ -86,10 +86,10 @@ def start(wiring: Wiring, is_category: np.ndarray, rng: np.random.Generator) -> 
     }
 
 
-def encode(network: Weights, wiring: Wiring, bins: Array, dot: Dot = product) -> Array:
+def encode(network: Weights, graph: DependencyGraph, bins: Array, dot: Dot = product) -> Array:
     """(slots, BINS, rows) -> the codes of each slot's parents (slots, parents, CODE, rows)."""
-    codes = dot(network["code"], bins).take(wiring.parents, 0, mode="clip")
-    codes *= wiring.parent_mask[..., None, None]
+    codes = dot(network["code"], bins).take(graph.parents, 0, mode="clip")
+    codes *= graph.parent_mask[..., None, None]
     return codes
 
 
@@ -107,22 +107,22 @@ def logits_of(network: Weights, prior: Array, hidden: Array, dot: Dot = product)
     return logits.clip(-60, 60)
 
 
-def judge(fitted: tuple[Weights, Wiring], values: Array) -> tuple[Array, ...]:
+def judge(fitted: tuple[Weights, DependencyGraph], values: Array) -> tuple[Array, ...]:
     """Each slot's conflict (slots, rows), and each row's conflict and surprise, all in nats.
 
     Surprise is minus the log of a cell's chance given its row, less the usual surprise there.
     Conflict leaves out most of what the value owes to being rare in itself. Both are 0 for a
     missing cell, and for a column that has no parents.
     """
-    (network, wiring), xp = fitted, namespace(values)
-    values, prior = values[wiring.slots.column], wiring.prior
-    bins = wiring.slots.soft_bins(values)
-    logits = logits_of(network, prior, hidden_layer(network, encode(network, wiring, bins)))
+    (network, graph), xp = fitted, namespace(values)
+    values, prior = values[graph.slots.column], graph.prior
+    bins = graph.slots.soft_bins(values)
+    logits = logits_of(network, prior, hidden_layer(network, encode(network, graph, bins)))
     odds = xp.exp(logits)
     total, alone = over_bins(odds), over_bins(prior * bins) + 1e-30
     usual, alone_nats = xp.log(total) - over_bins(odds * logits) / total, -xp.log(alone)
-    nats = -xp.log(over_bins(odds * bins) / total + DOUBT * alone) - usual
-    nats = xp.where(wiring.slots.in_window(values) & (wiring.parent_mask[:, :1] > 0), nats, 0)
+    nats = -xp.log(over_bins(odds * bins) / total + PRIOR_WEIGHT * alone) - usual
+    nats = xp.where(graph.slots.in_window(values) & (graph.parent_mask[:, :1] > 0), nats, 0)
     rarity = xp.maximum(alone_nats - usual, 0)
     conflict = xp.maximum(nats - 0.75 * rarity, 0)
     # Towards a flag, a bin that holds 5% of the rows is not rare, and any cell may be a little off.

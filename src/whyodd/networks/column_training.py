@@ -12,7 +12,13 @@ import scipy
 from whyodd.networks import Weights
 from whyodd.networks.batches import shuffled
 from whyodd.networks.chunks import Array, namespace, prepared
-from whyodd.networks.column_network import Wiring, encode, hidden_layer, logits_of, over_bins
+from whyodd.networks.column_network import (
+    DependencyGraph,
+    encode,
+    hidden_layer,
+    logits_of,
+    over_bins,
+)
 
 BATCH = 64
 RATE, DECAY = 0.02, 0.1  # the rate falls in a line, to zero at the last step
@@ -46,14 +52,18 @@ class AdamW(NamedTuple):
 
 
 def train(
-    network: Weights, wiring: Wiring, values: np.ndarray, steps: int, rng: np.random.Generator
+    network: Weights,
+    graph: DependencyGraph,
+    values: np.ndarray,
+    steps: int,
+    rng: np.random.Generator,
 ) -> Weights:
-    rows = values.T.take(wiring.slots.column, 1)  # (rows, slots)
+    rows = values.T.take(graph.slots.column, 1)  # (rows, slots)
     # The last third of a batch has inputs hidden at random, from none up to nearly all. So the
     # network stays right when cells are missing, and can say what a few parents alone imply.
-    dropout = np.maximum(np.linspace(-1.7, 0.9, BATCH, dtype=np.float32), wiring.dropout)
+    dropout = np.maximum(np.linspace(-1.7, 0.9, BATCH, dtype=np.float32), graph.dropout)
     state = AdamW.start(network)
-    descend = prepared(_descend, wiring._replace(slots_of=np.zeros(0)))  # its shape is of no use
+    descend = prepared(_descend, graph._replace(slots_of=np.zeros(0)))  # its shape is of no use
     for step, batch in zip(range(steps), shuffled(len(rows), (BATCH,), rng), strict=False):
         is_shown = rng.random(dropout.shape, np.float32) >= dropout
         state = descend(
@@ -62,25 +72,27 @@ def train(
     return {name: np.asarray(array) for name, array in state.weights.items()}
 
 
-def _descend(wiring: Wiring, state: AdamW, values: Array, is_shown: Array, rate: Array) -> AdamW:
-    return state.stepped(gradient(state.weights, wiring, values, is_shown), rate)
+def _descend(
+    graph: DependencyGraph, state: AdamW, values: Array, is_shown: Array, rate: Array
+) -> AdamW:
+    return state.stepped(gradient(state.weights, graph, values, is_shown), rate)
 
 
-def gradient(network: Weights, wiring: Wiring, values: Array, is_shown: Array) -> Weights:
+def gradient(network: Weights, graph: DependencyGraph, values: Array, is_shown: Array) -> Weights:
     """Of the cross-entropy of `values` (slots, rows), summed over slots and averaged over rows.
 
     Only the cells that are shown serve as inputs.
     """
     xp, (slots, rows) = namespace(values), values.shape
-    bins = wiring.slots.soft_bins(values)
+    bins = graph.slots.soft_bins(values)
     inputs = bins * is_shown[:, None].astype(np.float32)
-    codes = encode(network, wiring, inputs, matmul)
+    codes = encode(network, graph, inputs, matmul)
     hidden = hidden_layer(network, codes, matmul)
-    odds = xp.exp(logits_of(network, wiring.prior, hidden, matmul))
+    odds = xp.exp(logits_of(network, graph.prior, hidden, matmul))
     # Each `at_` is the gradient at that layer. A missing cell has no bins, and so gives none.
     at_logits = (odds * (over_bins(bins) / over_bins(odds))[:, None] - bins) / rows
     at_hidden = (network["output"].mT @ at_logits) * (hidden > 0)
-    at_codes = _by_parent(wiring, network["hidden"].mT @ at_hidden).reshape(slots, -1, rows)
+    at_codes = _by_parent(graph, network["hidden"].mT @ at_hidden).reshape(slots, -1, rows)
     return {
         "code": at_codes @ inputs.mT,
         "hidden": at_hidden @ codes.reshape(slots, -1, rows).mT,
@@ -89,10 +101,10 @@ def gradient(network: Weights, wiring: Wiring, values: Array, is_shown: Array) -
     }
 
 
-def _by_parent(wiring: Wiring, inputs: Array) -> Array:
+def _by_parent(graph: DependencyGraph, inputs: Array) -> Array:
     """For each slot, the sum of `inputs` (slots, parents, ...) over the places where it is one."""
-    xp, parents, mask = namespace(inputs), wiring.parents.ravel(), wiring.parent_mask.ravel()
-    inputs, shape = inputs.reshape(len(parents), -1), (len(wiring.parents), len(parents))
+    xp, parents, mask = namespace(inputs), graph.parents.ravel(), graph.parent_mask.ravel()
+    inputs, shape = inputs.reshape(len(parents), -1), (len(graph.parents), len(parents))
     if xp is np:  # which is slow to scatter
         return scipy.sparse.csc_array((mask, parents, np.arange(len(parents) + 1)), shape) @ inputs
     return (

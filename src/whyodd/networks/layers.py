@@ -18,7 +18,7 @@ from whyodd.networks import Weights
 SETTLING_ROUNDS = 8
 
 
-class Assessment(NamedTuple):
+class Outputs(NamedTuple):
     row_errors: jax.Array  # (rows,)
     errors: jax.Array  # (rows, width)
     rebuilt: jax.Array  # (rows, width)

@@ -20,7 +20,7 @@ class Shape(NamedTuple):
 
 COARSE = Shape(24, 16, 8)  # few prototypes are seldom spent on a cluster of outliers
 FINE = Shape(1, 1024, 5)  # where every row is normal, one member can follow the data closely
-TRIMMED = 0.22  # the share of rows, farthest out, that are not in the crowd
+TRIMMED = 0.22  # the share of rows, farthest out, that are no inliers
 
 
 class Prototypes(NamedTuple):
@@ -72,7 +72,7 @@ class Prototypes(NamedTuple):
         return gaps.reshape(-1, members, points.shape[1])
 
 
-def crowd(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def find_inliers(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Which rows are in the thick of the table: near to some of any few other such rows."""
     known, filled = _split(points)
     inside = np.ones(points.shape[1], bool)

@@ -11,7 +11,7 @@ import numpy as np
 
 from whyodd.networks import Weights
 from whyodd.networks.layers import (
-    Assessment,
+    Outputs,
     affine,
     glorot_layers,
     masked,
@@ -69,8 +69,8 @@ def fit(
 
 
 @jax.jit
-def assess(weights: Weights, entries: jax.Array) -> Assessment:
+def assess(weights: Weights, entries: jax.Array) -> Outputs:
     """A row's error is the mean of its squared errors."""
     rebuilt = rebuild(weights, settled(partial(rebuild, weights), weights, entries))
     errors = squared_errors(weights, entries, rebuilt)
-    return Assessment(errors.sum(1) / weights["importance"].sum(), errors, rebuilt)
+    return Outputs(errors.sum(1) / weights["importance"].sum(), errors, rebuilt)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from whyodd.networks import Weights
-from whyodd.networks.layers import Assessment, masked, squared_errors
+from whyodd.networks.layers import Outputs, masked, squared_errors
 from whyodd.networks.training import Plan, Step, train
 
 
@@ -58,11 +58,11 @@ def surroundings(units: np.ndarray, apart: np.ndarray, importance: np.ndarray) -
 
 
 @jax.jit
-def assess(weights: Weights, entries: jax.Array) -> Assessment:
+def assess(weights: Weights, entries: jax.Array) -> Outputs:
     """A row's error is its distance to its best unit, plus that unit's isolation."""
     best = best_units(weights["units"], weights, entries)
     distance = jnp.sqrt(squared_errors(weights, entries, weights["units"][best]).sum(1))
     # A captured unit looks like its outlier, so the units around it say what was expected.
     expected = weights["typical"][best]
     errors = squared_errors(weights, entries, expected)
-    return Assessment(distance + weights["isolation"][best], errors, expected)
+    return Outputs(distance + weights["isolation"][best], errors, expected)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from whyodd.networks import Weights
-from whyodd.networks.layers import Assessment, affine, glorot_layers, masked, settled
+from whyodd.networks.layers import Outputs, affine, glorot_layers, masked, settled
 from whyodd.networks.shapes import pad, padded_size
 from whyodd.networks.training import Plan, Step, train
 
@@ -79,7 +79,7 @@ def fit(
 
 
 @jax.jit
-def assess(weights: Weights, entries: jax.Array) -> Assessment:
+def assess(weights: Weights, entries: jax.Array) -> Outputs:
     """A row's error is its surprise, averaged over the codes that the fixed noise gives."""
 
     def rebuild(inputs: jax.Array) -> jax.Array:
@@ -94,4 +94,4 @@ def assess(weights: Weights, entries: jax.Array) -> Assessment:
 
     total = jax.lax.scan(add_sample, jnp.zeros_like(inputs), weights["noise"])[0]
     errors = weights["importance"] * total / len(weights["noise"])
-    return Assessment(errors.sum(1), errors, rebuild(inputs))
+    return Outputs(errors.sum(1), errors, rebuild(inputs))

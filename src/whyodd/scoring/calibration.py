@@ -16,7 +16,7 @@ from whyodd.distributions.tails import PRIOR
 BULK = 0.75  # the share of a contaminated table that is taken to be normal from the start
 TAIL = 0.2  # the share of the normal rows that an exponential tail is fitted to
 WIDEN_AT = 0.5  # a row joins the normal ones if this many of them are expected to be as odd
-DOUBT = 6  # a tail that rests on this few rows is taken to be twice as long
+FEW_ROWS = 6  # a tail that rests on this few rows is taken to be twice as long
 LEAP = 4.0  # nats from a steady signal to rows that are no tail of it
 KNOTS = 24
 RATES = 10 ** -np.arange(0.75, 5.1, 0.25)  # where trusted rows hold the tail in check
@@ -107,4 +107,4 @@ def _tail(ordered: np.ndarray, least_scale: float) -> tuple[int, float]:
     excess = ordered[start:] - ordered[start]
     # A quantile, since a mean would grow with each outlier let in, and then let in more.
     scale = np.quantile(excess, 0.75) / np.log(4)
-    return start, max(float(scale), least_scale) * (1 + DOUBT / len(excess))
+    return start, max(float(scale), least_scale) * (1 + FEW_ROWS / len(excess))

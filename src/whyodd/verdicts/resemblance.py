@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from whyodd.checks.check import Check, Evidence, Expectation, Priority
+from whyodd.checks.check import Check, Evidence, Expectation, Expectations, Priority
 from whyodd.columns import Cells
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.verdicts.bins import TAILS, Bins, binned, places_of
@@ -42,11 +42,9 @@ class Resemblance(Check):
                 nats[places[bins.name]] = np.where(codes >= 0, own[codes], 0)
         return Evidence(nats)
 
-    def expect(
-        self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles
-    ) -> list[Expectation | None]:
+    def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         rows = cells.take(places[:, 1])
-        nats, found = self.assess(rows).cells, list[Expectation | None]()
+        nats, found = self.assess(rows).cells, Expectations()
         assert nats is not None
         for row, own in enumerate(nats.T):
             best = np.argsort(-own, kind="stable")[:MOST_NAMED]

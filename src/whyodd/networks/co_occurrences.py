@@ -4,14 +4,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from whyodd.networks.column_network import Wiring
+from whyodd.networks.column_network import DependencyGraph
 
 
-def sightings(wiring: Wiring, values: np.ndarray) -> np.ndarray:
+def pair_codes(graph: DependencyGraph, values: np.ndarray) -> np.ndarray:
     """A sorted code for each bin of a column beside each bin of a parent that the rows have."""
-    slots, places = np.nonzero(wiring.parent_mask)
-    pairs = set(zip(wiring.slots.column[slots], wiring.parent_columns[slots, places], strict=True))
-    bins = {own: _bins(_edges(wiring, own), values[own]) for own in set().union(*pairs)}
+    slots, places = np.nonzero(graph.parent_mask)
+    pairs = set(zip(graph.slots.column[slots], graph.parent_columns[slots, places], strict=True))
+    bins = {own: _bins(_edges(graph, own), values[own]) for own in set().union(*pairs)}
     codes = []
     for one, other in pairs:
         together = np.flatnonzero(np.bincount(bins[one] << 8 | bins[other]))
@@ -19,11 +19,11 @@ def sightings(wiring: Wiring, values: np.ndarray) -> np.ndarray:
     return np.sort(np.concatenate(codes))
 
 
-class Sightings:
-    """Answers questions about the codes of `sightings`."""
+class CoOccurrences:
+    """Answers questions about the codes of `pair_codes`."""
 
-    def __init__(self, seen: np.ndarray, wiring: Wiring) -> None:
-        self._seen, self._edges = seen, cache(partial(_edges, wiring))
+    def __init__(self, seen: np.ndarray, graph: DependencyGraph) -> None:
+        self._seen, self._edges = seen, cache(partial(_edges, graph))
 
     def occur(self, column: int, candidates: np.ndarray, given: dict[int, float]) -> np.ndarray:
         """Which of a column's `candidates` occur with each of the `given` columns' values."""
@@ -34,10 +34,10 @@ class Sightings:
         return occurs
 
 
-def _edges(wiring: Wiring, column: int) -> np.ndarray:
+def _edges(graph: DependencyGraph, column: int) -> np.ndarray:
     """Halfway between a column's knots."""
-    own = wiring.slots.column == column
-    knots = np.unique(wiring.slots.knot[own][wiring.slots.peak[own] > 0])
+    own = graph.slots.column == column
+    knots = np.unique(graph.slots.knot[own][graph.slots.peak[own] > 0])
     return (knots[1:] + knots[:-1]) / 2
 
 
