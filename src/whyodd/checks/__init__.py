@@ -8,6 +8,7 @@ from whyodd.checks.formats import Formats
 from whyodd.checks.formulas import Formulas
 from whyodd.checks.gaps import Gaps
 from whyodd.checks.keys import Keys
+from whyodd.checks.loads import Loads
 from whyodd.checks.margins import Margins
 from whyodd.checks.published import LocalOutliers, Reconstruction
 from whyodd.checks.repeats import Repeats
@@ -33,6 +34,7 @@ DEFAULT: dict[str, type[Check]] = {
     "rules": Rules,
     "durations": Durations,
     "sizes": Sizes,
+    "loads": Loads,
 }
 KINDS = DEFAULT | {
     "gaps": Gaps,

@@ -17,8 +17,8 @@ GROUP = "key", "window"
 class GroupTotals(Total[pl.DataFrame]):
     """A small table with one row for each key and window, such as a vendor's week.
 
-    `GroupTotals(by=(vendor,), clock=clock, seconds=7 * DAY, sums=(amount,), distinct=(clerk,))` gives
-    `key`, `window`, `rows`, `first_row`, `last_row`, `sum_0` and `distinct_0`. Columns go by
+    `GroupTotals(by=(vendor,), clock=clock, seconds=7 * DAY, sums=(amount,), distinct=(clerk,))`
+    gives `key`, `window`, `rows`, `first_row`, `last_row`, `sum_0` and `distinct_0`. Columns go by
     their positions. A row with a blank key or a blank time is in no group.
     """
 
@@ -65,8 +65,8 @@ class GroupTotals(Total[pl.DataFrame]):
             .group_by(GROUP)
             .agg(
                 pl.sum("rows"),
-                pl.min("first_row"),
-                pl.max("last_row"),
+                pl.col("^first_.*$").min(),
+                pl.col("^last_.*$").max(),
                 pl.col("^sum_.*$").sum(),
                 pl.col("^distinct_.*$").explode().unique(),
             )
