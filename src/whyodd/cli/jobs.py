@@ -233,7 +233,7 @@ def _judge(
                 write_scan(output.report, result, sample)
     _note(result.shift)
     terminal.show_scan(result, output.top, output.paths, changes)
-    if output.fail_on_outliers and result.flagged:
+    if output.fail_on_outliers and (result.flagged or result.set_episodes):
         raise typer.Exit(1)
 
 
