@@ -1,6 +1,7 @@
 """Times whyodd beside its peers, in one run. Needs the `peers` extra, and Linux for peak memory.
 
 python benchmarks/speed.py [long] [start] [stream] [invoices] [records] [logs] [wide] [peers]
+pg_virtualenv -t python benchmarks/speed.py postgres
 """
 
 import compileall
@@ -156,6 +157,30 @@ def invoices() -> None:
     race(5, jobs)
 
 
+def postgres() -> None:
+    """10,000,000 x 10 invoices from the PostgreSQL server that PGHOST names, whole process"""
+    import psycopg
+
+    table = tables.invoices(10_000_000).drop("description", "clerk")
+    table = table.with_columns(
+        pl.col("issued", "due").str.to_date("%d/%m/%Y"), pl.col("total").str.strip_prefix("$")
+    )
+    with psycopg.connect(autocommit=True) as server:
+        server.execute(
+            "create unlogged table whyodd_bills (invoice text, issued date, due date, vendor text, "
+            "town text, country text, product text, quantity int, price numeric, total numeric)"
+        )
+        try:
+            with server.cursor().copy("copy whyodd_bills from stdin (format csv)") as rows:
+                for part in table.iter_slices(100_000):
+                    rows.write(part.write_csv(include_header=False))
+            scan = ["scan", "postgresql://", "--table", "whyodd_bills", "--out", "findings.parquet"]
+            taken, peak = process(*WHYODD, *scan)
+        finally:
+            server.execute("drop table whyodd_bills")
+    print(f"  {'whyodd scan --out':50}{taken:8.2f} s{peak:8.2f} GB")
+
+
 def by_size(sizes: tuple[int, ...], steps: Callable[[int], dict[str, Work | list[str]]]) -> None:
     """A line for each step, and a column for each number of rows. A list is a command's words."""
     lines = defaultdict(list)
@@ -269,6 +294,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["XDG_CACHE_HOME"] = scratch  # the command starts with no compiled code
-        for name in sys.argv[1:] or parts:
+        wanted = sys.argv[1:] or list(parts)
+        parts["postgres"] = postgres  # only if it is asked for, since it needs a server
+        for name in wanted:
             print(parts[name].__doc__)
             parts[name]()

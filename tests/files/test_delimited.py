@@ -2,6 +2,7 @@ import bz2
 import csv
 import gzip
 import io
+import lzma
 import random
 import zipfile
 
@@ -225,3 +226,21 @@ def test_any_text_comes_back_with_its_line(saved, monkeypatch, cells, quoting, b
     found = Table(source).whole()["cell"].fill_null("")
     assert [cell.strip(" ") for cell in found] == [cell.strip(" ") for cell in cells]
     assert lines_of(source) == lines
+
+
+@pytest.mark.parametrize("compress", [bz2.compress, lzma.compress, gzip.compress])
+def test_every_stream_of_a_compressed_file_is_read_or_refused(saved, compress):
+    first, second = compress(TEXT.encode()), compress(b"Oslo,2,3\n" * 50)
+    assert len(read_table(saved(first + second + b"\0" * 4))) == 53
+    for place in (0, len(second) // 2):
+        damaged = second[:place] + bytes([second[place] ^ 0xFF]) + second[place + 1 :]
+        for rest in (damaged, second[: place + 3]):
+            with pytest.raises(FileError, match="damaged or cut short"):
+                read_table(saved(first + rest))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("note", ["Ann\x19s \x1ccafé\x1d", "\x1b[1mbold\x1b[0m", "a\x1fb\x0cc"])
+def test_control_codes_in_text_do_not_make_a_file_binary(saved, note, encoding):
+    table = read_table(saved(("n,note\n" + f"1,{note}\n" * 300).encode(encoding)))
+    assert table.rows() == [(1, note)] * 300

@@ -100,3 +100,40 @@ def test_far_rows_and_named_columns_are_data(workbook):
     [batch] = open_table(workbook(fill)).batches()
     assert batch.frame[[0, -1]].rows() == [(60.5, 0, 5), (1.5, 7, None)]
     assert batch.lines[-1] == 900_000
+
+
+@pytest.mark.parametrize(
+    ("code", "cells"),
+    [
+        ("0.0%", ["20.5%", "7.0%", "-0.125%"]),
+        (9, ["20.5%", "7%", "-0.125%"]),
+        ('0.000"%"', [0.205, 0.07, -0.00125]),
+    ],
+)
+def test_a_percentage_reads_as_it_does_in_csv(workbook, code, cells):
+    shares = [0.205, 0.07, *[-0.00125] * 18]
+    path = workbook(lambda sheet, formatted: sheet.write_column(1, 1, shares, formatted(code)))
+    assert read_table(path)["other"][:3].to_list() == cells
+
+
+def test_a_percentage_of_an_opendocument_sheet(tmp_path):
+    cells = ['"string" office:string-value="margin"', *['"percentage" office:value="0.205"'] * 3]
+    rows = "".join(
+        f"<table:table-row><table:table-cell office:value-type={cell}></table:table-cell>"
+        "</table:table-row>"
+        for cell in cells
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest></manifest:manifest>")
+        book.writestr("content.xml", f'<a><table:table table:name="t">{rows}</table:table></a>')
+    assert read_table(tmp_path / "t.ods")["margin"].to_list() == ["20.5%"] * 3
+
+
+def test_times_of_day_in_the_1904_system(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"date_1904": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["at", 0, 0.75, 0.5], book.add_format({"num_format": "hh:mm"}))
+        sheet.write_column(0, 1, ["day", 0, 1, 2], book.add_format({"num_format": "d/m/yyyy"}))
+    rows = [("00:00:00", "1904-01-01"), ("18:00:00", "1904-01-02")]
+    assert read_table(tmp_path / "t.xlsx").rows()[:2] == rows

@@ -147,5 +147,5 @@ def test_a_truncated_file(tmp_path, write):
 def test_paths_that_hold_no_table(tmp_path):
     with pytest.raises(FileError, match="No such file"):
         read_table(tmp_path / "absent.csv")
-    with pytest.raises(FileError, match="no Parquet files"):
+    with pytest.raises(FileError, match="holds no tables"):
         read_table(tmp_path)

@@ -94,7 +94,10 @@ def test_totals_that_do_not_add_up_are_kept_with_a_note(opened):
     assert "Line 62 is labelled as totals but does not add up" in notes
 
 
-@pytest.mark.parametrize("units", [";EUR;pcs;", "-;[k€];[1];-", ";(€/kg);;", "Unit;$;items;"])
+@pytest.mark.parametrize(
+    "units",
+    [";EUR;pcs;", "-;[k€];[1];-", ";(€/kg);;", "Unit;$;items;", "-;-;-;-", ";--;--;", "—;EUR;—;—"],
+)
 def test_units_are_skipped_with_a_note(opened, units):
     rows, notes = opened([units, *ROWS])
     assert rows == 60

@@ -13,7 +13,15 @@ from whyodd.cli import reviewing, terminal
 from whyodd.cli.demo import LABEL, staff
 from whyodd.cli.messages import working
 from whyodd.cli.options import Columns, Input, Method, Output, Timing
-from whyodd.cli.settings import Recipe, checked_rate, given, make_recipe, renames, timing_of
+from whyodd.cli.settings import (
+    Recipe,
+    checked_rate,
+    given,
+    make_recipe,
+    renames,
+    timing_of,
+    with_primary_key,
+)
 from whyodd.columns import find_column, read_labels
 from whyodd.engine import fitting
 from whyodd.engine.copies import write_copy
@@ -58,6 +66,7 @@ def scan(
     _check_options(output, label, normal)
     recipe = make_recipe(method, columns, label=label, n_jobs=input.jobs, **timing_of(timing))
     table = _open(input, output.paths, *verdicts, copy=output.mended)
+    recipe = with_primary_key(recipe, table.source.reading.primary_key)
     _scan(table, recipe, output, normal, verdicts)
 
 
@@ -75,6 +84,7 @@ def fit(
         method, columns, label=label, trusted=trusted, n_jobs=input.jobs, **timing_of(timing)
     )
     table = _open(input, [model], *filterfalse(reviewing.is_model, verdicts))
+    recipe = with_primary_key(recipe, table.source.reading.primary_key)
     fitted = _fit(table, recipe, table.sample(method.seed))
     with locked(model):  # the verdicts may be those of this very file, which a review may hold
         fitted = _reviewed(fitted, table, verdicts)
@@ -185,6 +195,7 @@ def _judge(
             files.enter_context(TableWriter(path)).write if path and not is_workbook(path) else None
             for path in (output.out, output.cells)
         )
+        out = out and _with_files(out, table)
         if output.cells and is_workbook(output.cells):
             from whyodd.report.cells_workbook import CellsWorkbook
 
@@ -196,7 +207,7 @@ def _judge(
         if output.workbook:
             from whyodd.report.workbook import Workbook
 
-            workbook = Workbook(model.schema)
+            workbook = Workbook(model.schema, table.with_files)
             out, cells = workbook.add_rows, _both(workbook.add_cells, cells)
         result = scan_table(
             model,
@@ -237,6 +248,10 @@ def _judge(
         raise typer.Exit(1)
 
 
+def _with_files(sink: Sink, table: Table) -> Sink:
+    return lambda findings: sink(table.with_files(findings))
+
+
 def _both(first: Sink, second: Sink | None) -> Sink:
     def write(frame: pl.DataFrame) -> None:
         for sink in filter(None, (first, second)):
@@ -272,14 +287,16 @@ def _open(
     for first, second in combinations(paths, 2):
         if first.resolve() == second.resolve():
             raise FileError(f"{second} is named for two outputs. Give each its own file.")
-    redirected = [Path("/dev/stdin")] if input.file == "-" else []  # as in `< table.csv`
+    inputs = [*files_of(input.files), *other_inputs]
     for path in paths:
-        check_output(path, inputs=[*files_of(input.file), *redirected, *other_inputs])
+        check_output(path, inputs=inputs)
     if copy and not is_workbook(copy):
         TableWriter(copy)  # refuses a format that it does not know
     with working("Reading"):
         source = open_table(
-            input.file,
+            input.files,
+            table=input.table,
+            query=input.query,
             sheet=input.sheet,
             header=input.header,
             encoding=input.encoding,

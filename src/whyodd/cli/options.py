@@ -59,12 +59,16 @@ Without = Annotated[Names, option("COLUMN", "A column was dropped since the fit.
 
 @dataclass(frozen=True)
 class Input:
-    file: Annotated[
-        str,
+    files: Annotated[
+        list[str],
         typer.Argument(
-            metavar="FILE", help="CSV, Excel, Parquet, JSON Lines or ARFF; - is standard input."
+            metavar="FILE...",
+            help="CSV, Excel, Parquet, JSON Lines, ARFF or a server's log; several such files, or "
+            "a folder; or a database's file or URL. - is standard input.",
         ),
     ]
+    table: Annotated[str | None, option("NAME", "The table or view of a database.")] = None
+    query: Annotated[str | None, option("SQL", "A SELECT to read from a database.")] = None
     sheet: Annotated[str | None, option("NAME", "The sheet of a workbook.")] = None
     header: Annotated[
         bool | None,

@@ -1,7 +1,7 @@
 """From the command's options to the engine's."""
 
 import ast
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any, NamedTuple
 
 from whyodd.cli.options import Columns, Method, Timing
@@ -31,6 +31,17 @@ def make_recipe(method: Method, columns: Columns, **parameters: Any) -> Recipe:
         return Recipe(Options(**parameters), None)
     detector = estimator(**parameters)
     return Recipe(detector, detector.published())
+
+
+def with_primary_key(recipe: Recipe, key: str | None) -> Recipe:
+    """A table's primary key is its id, unless an option names another id, or names that column."""
+    options = recipe.options
+    named = [options.label, options.time, options.by]
+    for names in (options.ignore, options.categorical, options.numeric, options.date):
+        named += names or ()
+    if key is None or options.id is not None or key in named:
+        return recipe
+    return recipe._replace(options=replace(options, id=key))
 
 
 def timing_of(timing: Timing) -> dict[str, Any]:

@@ -109,10 +109,12 @@ def _pattern(name: str, condition: str | None) -> Text:
 
 
 def _oddest(scan: ScanResult, top: int) -> Section:
-    ids, lines = scan.ids, []
+    ids, lines, findings = scan.ids, [], scan.findings.table
+    files = scan.table.with_files(findings.select("row")).get_column("file", default=None)
     for place in scan.by_turns(top):
-        found = scan.findings.table.row(place, named=True)
+        found = findings.row(place, named=True)
         where = f"line {found['line']}" if "line" in found else f"row {found['row']}"
+        where = where if files is None else f"{files[place]}, {where}"
         if "line" in found and " repeats row " in (found["reason"] or ""):
             where += f" (row {found['row']})"  # as the reason counts them
         more = found["rows"] - 1

@@ -21,6 +21,13 @@ _CLOCK_PARTS = (
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
 _WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? "
 _MOMENT = rf"^(?:{_WEEKDAY})?(?P<day>.+?)(?:(?:T|,? +)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?$"
+# As servers and loggers write a moment, and how `_MOMENT` takes it.
+_LOGGED_FORMS = {
+    r"^\[?(\d\d?/[A-Z]{3}/\d{4}):([^\]]+)\]?$": "$1 $2",  # 17/May/2015:10:05:03 +0000
+    r"^(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[ T]\d\d?)$": "$1:00",  # 04/07/16 00
+    # Mon Jan 04 15:53:47 2027
+    rf"^(?:{_WEEKDAY})?([A-Z]{{3}} \d\d?) ({_CLOCK}(?: (?:{_ZONE}))?) (\d{{4}})$": "$1 $3 $2",
+}
 # A date whose day and month could be swapped, such as 01/02/2024.
 DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})\b"
 
@@ -68,6 +75,11 @@ def read_dates(
     return _once_per_spelling(read, text)
 
 
+def read_counts(numbers: pl.Series) -> pl.Series:
+    """Seconds since 1970, for numbers that count from a spreadsheet's first day or from then."""
+    return numbers.to_frame().select(_count(pl.first())).to_series()
+
+
 def read_times(text: pl.Series) -> pl.Series:
     """Seconds since midnight, null where the text is no time of day."""
     return _once_per_spelling(lambda cells: _clock(_tidy(cells).str.extract(f"^({_CLOCK})$")), text)
@@ -113,6 +125,8 @@ def _tidy(cells: pl.Series) -> pl.Series:
 def _parts(cells: pl.Series) -> pl.DataFrame:
     """Each `cell` with its `day`, `clock` and `zone`. The parts of a day are joined by dashes."""
     cells = _tidy(cells)
+    for form, usual in _LOGGED_FORMS.items():
+        cells = cells.str.replace(form, usual)
     day = pl.col("day").str.replace(r"(\d)(?:(?:ST|ND|RD|TH)\b|日)", "$1")
     parts = cells.str.extract_groups(_MOMENT).struct.unnest()
     return parts.with_columns(day.str.replace_all(r"[-/., 年月]+", "-"), cell=cells)
@@ -153,12 +167,14 @@ def _read_iso(text: pl.Series) -> pl.Series | None:
 
 
 def _count(text: pl.Expr) -> pl.Expr:
-    """Days in a spreadsheet, or Unix seconds or milliseconds: their sizes do not overlap."""
+    """Days in a spreadsheet, or Unix seconds down to nanoseconds: their sizes do not overlap."""
     number = text.cast(pl.Float64, strict=False)
     return pl.coalesce(
         pl.when(number.is_between(1e4, 1e5)).then(((number - _DAYS_1900_TO_1970) * DAY).round()),
         pl.when(number.is_between(1e8, 1e10)).then(number),
         pl.when(number.is_between(1e11, 1e13)).then((number / 1000).round(3)),
+        pl.when(number.is_between(1e14, 1e16)).then(number / 1e6),
+        pl.when(number.is_between(1e17, 1e19)).then(number / 1e9),
     )
 
 

@@ -32,6 +32,7 @@ class CategoryColumn(Column):
     rare: tuple[str, ...] = ()  # hashes of a closed column's unnamed levels
     is_address: bool = False  # whether the levels are IP addresses
     hash_bits: int = 0  # if the column is private, `levels` are hashes of this length
+    rounds_decimals: bool = True  # as release 0.2.0 did, to the digits of a float
 
     @property
     def is_private(self) -> bool:
@@ -50,7 +51,7 @@ class CategoryColumn(Column):
 
     def keys(self, series: pl.Series) -> np.ndarray:
         """A private column's cells as whole hashes (rows,), with 0 for a blank."""
-        words, positions = self._words(series)
+        words, positions = self._words(self._as_fitted(series))
         return (text_keys(words) * ~self._is_blank(words))[positions]
 
     def describe(self) -> str:
@@ -71,11 +72,16 @@ class CategoryColumn(Column):
         return quote(self.levels[code]) if code < len(self.levels) else "a rare value"
 
     def read(self, series: pl.Series, values: np.ndarray, states: np.ndarray) -> None:
+        series = self._as_fitted(series)
         found, positions = self._by_hash(series) if self.is_private else self._by_name(series)
         values[:] = found[:, 0].take(positions)
         states[:] = found[:, 1].take(positions)
         if self.kind is Kind.CONSTANT:
             mark_changes(values > 0, values, states)
+
+    def _as_fitted(self, series: pl.Series) -> pl.Series:
+        is_rounded = self.rounds_decimals and series.dtype.is_decimal()
+        return series.cast(pl.String).cast(pl.Float64) if is_rounded else series
 
     def _by_name(self, series: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         """The value and the state of each distinct cell, and each row's position among those."""
@@ -215,6 +221,7 @@ def fit_category(name: str, counts: Counter[str], missing: tuple[str, ...]) -> C
         counts=(*named_rows, counts.total() - sum(named_rows)),
         size=len(counts),
         closed=closed,
+        rounds_decimals=False,
         rare=tuple(sorted(_digest(name, key) for key in rare)) if closed else (),
     )
 

@@ -14,6 +14,7 @@ from whyodd.columns.spelling import spell
 from whyodd.errors import ColumnError
 from whyodd.files.arrow import from_arrow, series_from_arrow
 from whyodd.files.names import column_names, is_pattern
+from whyodd.files.places import without_password
 
 
 def as_frame(table: Any) -> pl.DataFrame:
@@ -36,7 +37,8 @@ def _converted(table: Any) -> pl.DataFrame:
             return _from_masked(table)
         return _from_array(np.asarray(table))
     if isinstance(table, str | os.PathLike):
-        raise ColumnError(f"{str(table)!r} is a name, not a table. Use whyodd.read_table(path).")
+        name = without_password(str(table))
+        raise ColumnError(f"{name!r} is a name, not a table. Use whyodd.read_table(path).")
     if hasattr(table, "nnz"):
         raise ColumnError("Sparse input is not supported. Convert it with .toarray().")
     if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from whyodd.errors import ColumnError
+from whyodd.files.names import listing
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,6 @@ def nearest_name(name: str, names: Iterable[str]) -> str | None:
     lowered = {other.lower(): other for other in names}
     matches = difflib.get_close_matches(name.lower(), lowered, n=1)
     return lowered[matches[0]] if matches else None
-
-
-def listing(names: Sequence[str], most: int = 8) -> str:
-    """Names for a message, quoted and cut short."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more
 
 
 def listed(parts: Sequence[str], word: str) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 _ID_WORDS = {"id", "uuid", "guid", "key", "ref", "sku"}
 _CODE_WORDS = {"code", "zip", "plz", "phone", "telephone", "fax", "port", "mcc", "fips", "isbn"}
 _CODE_ENDINGS = ("zip", "zipcode", "postcode", "postalcode", "barcode", "phone")  # as in MERCHZIP
+_ZEEK_PORTS = ("orig_p", "resp_p")
 ACCOUNT_WORDS = frozenset(
     {"account", "acct", "card", "compte", "cuenta", "iban", "konto", "nino", "passport", "ssn"}
 )
@@ -49,7 +50,7 @@ def numbers_are_labels(name: str, readings: np.ndarray, ordered: np.ndarray) -> 
     words = name_words(name)
     if words[-1] in _ID_WORDS | _CODE_WORDS or words[0] == "id":
         return True
-    if words[-1].endswith(_CODE_ENDINGS):
+    if words[-1].endswith(_CODE_ENDINGS) or name.endswith(_ZEEK_PORTS):
         return True
     if words[-1] in ACCOUNT_WORDS | {"postal"} and _have_one_length(ordered, least_digits=4):
         return True

@@ -17,6 +17,7 @@ from whyodd.columns.identifiers import (
     has_leading_zeros,
     is_date_name,
     is_id_name,
+    name_words,
     numbers_are_labels,
     only_counts_rows,
 )
@@ -34,6 +35,7 @@ STRAY_SHARE = 0.15  # of a number or date column's filled cells may be other tex
 PROBED = 500  # cells
 _UNUSED = {"id": Kind.ID, "label": Kind.LABEL, "ignore": Kind.IGNORED}
 _DATE_NAME = re.compile(r"date|datum|day|_dt$", re.IGNORECASE)
+_TIME_WORDS = {"ts", "time", "timestamp", "epoch", "unixtime", "at"}
 # About 1940 to 2060 in a spreadsheet's days, and 1990 to 2060 in Unix seconds and milliseconds.
 _COUNTED_DATES = ((15e3, 58e3), (6e8, 3e9), (6e11, 3e12))
 _MAYBE_MOMENT = re.compile(
@@ -128,6 +130,12 @@ def _candidates(
 
 def _compact_dates(series: pl.Series, missing: tuple[str, ...]) -> list[Quantity]:
     """20260117, a spreadsheet's day 46039 or a Unix time is a date only if the name says so."""
+    if name_words(series.name)[-1] in _TIME_WORDS:
+        # Durations have such names too, but they do not all lie in so narrow a range.
+        numbers = series.cast(pl.Float64, strict=False).fill_nan(None)
+        low, high = (numbers.quantile(share) or 0 for share in (0.05, 0.95))
+        if any(low / tick > 6e8 and high / tick < 3e9 for tick in (1, 1e3, 1e6, 1e9)):
+            return [DateColumn(name=series.name, missing=missing, counted=True)]
     is_named = is_date_name(series.name)
     if is_named or _DATE_NAME.search(series.name):
         middle = series.cast(pl.Float64, strict=False).fill_nan(None).median()

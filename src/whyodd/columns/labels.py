@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from whyodd.columns.hints import listing
 from whyodd.columns.spelling import BLANKS, distinct, level_key
 from whyodd.errors import ColumnError
+from whyodd.files.names import listing
 
 
 def read_labels(series: pl.Series, normal: str | None = None) -> np.ndarray:

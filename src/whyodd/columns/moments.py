@@ -9,11 +9,20 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns import measures
-from whyodd.columns.calendars import DAY, read_compact_times, read_dates, read_times, seconds
+from whyodd.columns.calendars import (
+    DAY,
+    read_compact_times,
+    read_counts,
+    read_dates,
+    read_times,
+    seconds,
+)
 from whyodd.columns.column import Kind
 from whyodd.columns.quantities import LIMIT, PLAUSIBLE_DRIFT, Quantity, as_string
 from whyodd.columns.states import State
 
+# Release 0.2.0 took the times of day in a workbook of the 1904 system for moments of this day.
+_FIRST_DAY_OF_1904 = -24_107 * DAY, -24_106 * DAY
 _OFFSET = re.compile(r":\d\d(?:[.,]\d+)?\s*(?:[AP]M\s*)?([-+])(\d\d):?(\d\d)?\s*$", re.IGNORECASE)
 
 
@@ -30,8 +39,13 @@ class DateColumn(Quantity):
     def convert(self, series: pl.Series) -> pl.Series:
         if series.dtype in (pl.Date, pl.Datetime):
             return seconds(series)
-        readings = read_dates(as_string(series), self.day_first, self.counted, self.first_year)
-        return readings.cast(pl.Float64)  # an empty series comes back without a type
+        if self.counted and series.dtype.is_numeric() and not (series < 1e8).any():
+            return read_counts(series)  # Unix times, which need not be spelled out first
+        text = as_string(series)
+        moments = read_dates(text, self.day_first, self.counted, self.first_year)
+        if (self.start, self.end) == _FIRST_DAY_OF_1904:
+            return moments.fill_null(self.start + read_times(text))
+        return moments.cast(pl.Float64)  # an empty series comes back without a type
 
     def _scaled(self, ordered: np.ndarray) -> Self:
         centre, unit = measures.centre_and_unit(ordered, fallback=30 * DAY)

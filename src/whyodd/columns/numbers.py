@@ -37,7 +37,21 @@ class NumberColumn(Quantity):
             return series.cast(pl.Float64)
         if dtype == pl.Duration:
             return seconds(series)
-        return self.style.read(as_string(series))
+        text = as_string(series)
+        numbers = self.style.read(text)
+        if self._holds_fractions:
+            percentages = text.str.ends_with("%").fill_null(False)
+            numbers = (numbers / 100).round_sig_figs(15).zip_with(percentages, numbers)
+        return numbers
+
+    @property
+    def _holds_fractions(self) -> bool:
+        """Whether it was fitted on bare numbers such as 0.125, for which 12.5% then stands.
+
+        That is how pandas reads a workbook's percentages, and how release 0.2.0 did.
+        """
+        is_small = 0 < abs(self.centre) < 3 or (self.centre == 0 and self.unit < 1)
+        return is_small and not (self.style.unit or self.is_whole)
 
     def _scaled(self, ordered: np.ndarray) -> Self:
         ordered, codes = measures.split_codes(ordered)

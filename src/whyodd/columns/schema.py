@@ -11,7 +11,7 @@ from whyodd.columns.calendars import century_note
 from whyodd.columns.cells import Cells, Context
 from whyodd.columns.column import Column, Kind
 from whyodd.columns.conventions import Conventions
-from whyodd.columns.hints import Hints, listing
+from whyodd.columns.hints import Hints
 from whyodd.columns.identifiers import is_id_name
 from whyodd.columns.infer import infer_columns
 from whyodd.columns.moments import DateColumn
@@ -19,6 +19,7 @@ from whyodd.columns.spelling import level_keys
 from whyodd.columns.states import State
 from whyodd.errors import ColumnError
 from whyodd.files.dictionary import per_value
+from whyodd.files.names import listing
 
 MIN_ROWS = 10
 

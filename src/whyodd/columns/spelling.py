@@ -47,6 +47,9 @@ def spell(value: object) -> str:
             return str(value).lower()
         case float() | Decimal() | dt.datetime() if value != value:  # NaN, or pandas' NaT
             return ""
+        case Decimal() if abs(value) >= 1e15 or Decimal(repr(float(value))) != value:
+            text = f"{value:f}"  # a float would round it
+            return text.rstrip("0").rstrip(".") if "." in text else text
         case float() | Decimal():
             return repr(float(value) + 0.0).removesuffix(".0")
         case dt.datetime() if value.time() == dt.time() and not value.utcoffset():

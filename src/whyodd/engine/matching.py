@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from whyodd.columns import Schema, find_column
-from whyodd.columns.hints import listing, nearest_name
+from whyodd.columns.hints import nearest_name
 from whyodd.engine.tables import Table
 from whyodd.errors import ColumnError
-from whyodd.files.names import loose_name
+from whyodd.files.names import listing, loose_name
 
 log = logging.getLogger("whyodd")
 

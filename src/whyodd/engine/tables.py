@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from functools import reduce
 from operator import add
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -63,8 +62,7 @@ class Table:
         self.jobs = jobs  # threads; see `thread_count`
         self._rows: Any
         if isinstance(table, Source):
-            # Without its folders, which a report that is passed on should not tell of.
-            self.name = Path(table.name).name or table.name
+            self.name = table.name
             self._rows, self.is_named = table, True
             self.names = table.names
         else:
@@ -82,6 +80,10 @@ class Table:
     def source(self) -> Source:
         """The file of a table that was opened from one."""
         return self._rows
+
+    def with_files(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """See `Source.with_files`."""
+        return self._rows.with_files(findings) if isinstance(self._rows, Source) else findings
 
     def renamed(self, names: list[str]) -> Self:
         table = copy(self)

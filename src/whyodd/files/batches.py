@@ -1,5 +1,6 @@
 """What a reader is asked for, and what it gives: batches of rows, and facts about their file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +30,8 @@ class Batch:
 class Reading:
     """One reading of a source: the user's options, and what the readers have found."""
 
+    table: str | None = None
+    query: str | None = None
     sheet: str | None = None
     header: bool | None = None
     encoding: str | None = None
@@ -37,6 +40,9 @@ class Reading:
     may_use_disk: bool = True
 
     notes: list[str] = field(default_factory=list)  # what was skipped or assumed
+    files: list[tuple[str, int]] = field(default_factory=list)  # of several: names and rows
+    primary_key: str | None = None  # of a database's table, if that is one column and no time
+    has_optional_columns: bool = False  # whether the format lets a file leave some out
     is_csv: bool = False
     typed_header: list[str] | None = None  # for a copy; [] if the file has none
     # Gives a whole .xlsx file, with new text in the cells that are named by row and column.
@@ -63,7 +69,21 @@ def join(batches: Iterable[Batch]) -> Batch:
 def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """One below the other. A column takes a type that can hold all its cells."""
     is_uniform = all(frame.schema == frames[0].schema for frame in frames[1:])
-    return pl.concat(frames, how="vertical" if is_uniform else "diagonal_relaxed")
+    try:
+        return pl.concat(frames, how="vertical" if is_uniform else "diagonal_relaxed")
+    except (pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError):
+        # Only text can hold both a list and a word, or both a time of day and a date.
+        typed = {(c.name, c.dtype) for frame in frames for c in frame if c.dtype != pl.Null}
+        mixed = {name for name, types in Counter(name for name, _ in typed).items() if types > 1}
+        texts = [
+            frame.with_columns(_as_text(c) for c in frame if c.name in mixed) for frame in frames
+        ]
+        return pl.concat(texts, how="diagonal_relaxed")
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    texts = [None if cell is None else str(cell) for cell in cells.to_list()]
+    return pl.Series(cells.name, texts, pl.String)
 
 
 def resized(batches: Iterable[Batch]) -> Iterator[Batch]:

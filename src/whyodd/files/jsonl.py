@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from whyodd.errors import FileError
 from whyodd.files import limits
 from whyodd.files.batches import Batch
+from whyodd.files.names import column_names
 from whyodd.files.streams import File
 
 _KEY = r'"[^"\n]*"\s*:'
@@ -16,20 +19,32 @@ _NEXT_RECORD = r"\}\s*[,\n]\s*\{"
 
 
 def read_json(file: File) -> Iterator[Batch]:
+    file.reading.has_optional_columns = True
     if file.start(4096).lstrip().startswith("["):
-        yield Batch(_parse_array(file, file.text()))
+        yield Batch(_flattened(_parse_array(file, file.text())))
         return
-    line, keys, rows, filled = 1, set(), 0, 0
-    for text in file.blocks():
-        text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-        if not text.isspace():
-            _check_keys(file, text)
-            frame = _parse_lines(file, text, line)
-            keys.update(frame.columns)
-            rows, filled = rows + len(frame), filled + sum(map(pl.Series.count, frame))
-            _check_density(file, rows, len(keys), filled)
-            yield Batch(frame)
-        line += text.count("\n")
+    keys, rows, filled = set(), 0, 0
+    for text, lines in file.numbered_lines():
+        frame = _flattened(_parse_lines(file, text, lines))
+        keys.update(frame.columns)
+        rows, filled = rows + len(frame), filled + sum(map(pl.Series.count, frame))
+        _check_density(file, rows, len(keys), filled)
+        yield Batch(frame, lines)
+
+
+def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """The keys of a nested object become columns, such as flow.bytes."""
+    leaves = [leaf for cells in frame for leaf in _leaves(cells)]
+    names = column_names([cells.name for cells in leaves])
+    return pl.DataFrame(dict(zip(names, leaves, strict=True)))
+
+
+def _leaves(cells: pl.Series) -> Iterator[pl.Series]:
+    if not isinstance(cells.dtype, pl.Struct):
+        yield cells
+        return
+    for inner in cells.struct.unnest():
+        yield from _leaves(inner.alias(f"{cells.name}.{inner.name}"))
 
 
 def _check_keys(file: File, text: str) -> None:
@@ -64,26 +79,20 @@ def _parse_array(file: File, text: str) -> pl.DataFrame:
         return pl.read_json(json.dumps(_loads(text)).encode(), infer_schema_length=None)
 
 
-def _parse_lines(file: File, text: str, first_line: int) -> pl.DataFrame:
-    try:
-        return pl.read_ndjson(text.encode(), infer_schema_length=None)
-    except pl.exceptions.PolarsError:
-        lines = enumerate(text.split("\n"), first_line)
-        text = "\n".join(_strict(file, line, number) for number, line in lines if line.strip())
-        return pl.read_ndjson(text.encode(), infer_schema_length=None)
+def _parse_lines(file: File, text: pl.Series, lines: np.ndarray) -> pl.DataFrame:
+    _check_keys(file, block := text.str.join("\n").item())
+    with suppress(pl.exceptions.PolarsError):
+        if len(frame := pl.read_ndjson(block.encode(), infer_schema_length=None)) == len(lines):
+            return frame
+    block = "\n".join(_strict(file, *line) for line in zip(text, lines, strict=True))
+    return pl.read_ndjson(block.encode(), infer_schema_length=None)
 
 
 def _strict(file: File, line: str, number: int) -> str:
-    try:
-        record = _loads(line)
-    except ValueError:
-        record = None
-    if not isinstance(record, dict):
-        raise FileError(
-            f"Line {number:,} of {file.name} is not a JSON object: {line[:60]!r}. "
-            "Mend or remove that line, or export the file again if it was cut short."
-        )
-    return json.dumps(record)
+    with suppress(ValueError):
+        if isinstance(record := _loads(line), dict):
+            return json.dumps(record)
+    raise file.bad_line(number, line, "a JSON object")
 
 
 def _loads(text: str) -> Any:

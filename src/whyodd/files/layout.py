@@ -14,6 +14,7 @@ Row = Sequence[str]
 PROBE_ROWS = 100
 _NUMBER = re.compile(r"[-+($€£¥ ]*[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[ %$€£)]*")
 _MOMENT = re.compile(r"\d+[-/:]\d+[-/:.\dTZ+ APM]*")
+_DASHES = re.compile(r"[(\[]?[-=_\u2010-\u2015\u2212]+[)\]]?")  # for "no unit", or as a rule
 _BLANKS = {"", "?", "-", "na", "n/a", "nan", "null", "none"}
 
 
@@ -58,7 +59,12 @@ def find_layout(
 
 def _is_units(row: Row, body: Sequence[Row]) -> bool:
     """Whether `row` has units where numbers belong, and nothing that a row of data would."""
-    filled = [(cell, cells) for cell, cells in _columns(row, body) if _shape(cell) != "blank"]
+    columns = [(cell, cells) for cell, cells in _columns(row, body) if cell]
+    if len(columns) > 1 and all(_DASHES.fullmatch(cell) for cell, _ in columns):
+        return True
+    filled = [
+        pair for pair in columns if not (_shape(pair[0]) == "blank" or _DASHES.fullmatch(pair[0]))
+    ]
     if any(_shape(cell) != "text" or cell in cells for cell, cells in filled):
         return False
     above_numbers = [cell for cell, cells in filled if _holds(cells, "number")]

@@ -10,6 +10,10 @@ FREE_CELLS, SPARSEST = 1_000_000, 100
 FREE_BYTES, TIGHTEST = 100_000_000, 100
 
 
+class EmptyError(FileError):
+    """A file has nothing in it."""
+
+
 class LimitError(Exception):
     """What a file has too much of. Whoever knows the file's name puts it in front."""
 
@@ -22,7 +26,7 @@ def check_empty_lines(text: str) -> None:
 
 
 def empty(name: str, where: str = "") -> FileError:
-    return FileError(f"{name} is empty{where}. Check how it was exported.")
+    return EmptyError(f"{name} is empty{where}. Check how it was exported.")
 
 
 def is_too_sparse(rows: int, columns: int, filled: int) -> bool:

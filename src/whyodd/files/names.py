@@ -13,6 +13,12 @@ def loose_name(name: str) -> str:
     return "".join(name.casefold().replace("_", " ").split())
 
 
+def listing(names: Sequence[str], most: int = 8) -> str:
+    """Names for a message, quoted and cut short."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more
+
+
 def column_names(header: Sequence[str | None]) -> list[str]:
     """Blank names become x0, x1, … by position, and repeats become price_2, price_3, ….
 

@@ -1,32 +1,19 @@
-"""Reads a table in any format. The content decides which, not the file's name."""
+"""Reads a table, once, from wherever it lies."""
 
 import logging
-import os
-import re
-import shutil
-import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
-from whyodd.errors import FileError, WhyoddError
-from whyodd.files import limits
-from whyodd.files.arff import read_arff
+from whyodd.errors import FileError
+from whyodd.files import places
 from whyodd.files.batches import Batch, Reading, join, resized
-from whyodd.files.excel import read_excel
-from whyodd.files.jsonl import read_json
+from whyodd.files.formats import explained, read_part
+from whyodd.files.places import Where
+from whyodd.files.several import read_several
 from whyodd.files.source import Originals, Source
-from whyodd.files.spool import temporary_space
-from whyodd.files.streams import File
-
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PARQUET = b"PAR1\x15"  # the last byte tells it from a column called PAR1
-_ARFF = re.compile(r"(?:^|\r)[ \t]*@relation\s", re.IGNORECASE | re.MULTILINE)
-_JSON = re.compile(r'(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*["}]')
 
 log = logging.getLogger("whyodd")
 
@@ -36,30 +23,35 @@ class NoRowsError(FileError):
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: Where,
     *,
+    table: str | None = None,
+    query: str | None = None,
     sheet: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
 ) -> pl.DataFrame:
-    """Read a CSV, TSV, Parquet, Excel, ARFF or JSON Lines file; "-" is standard input.
+    """Read a file, a list of files, a folder, or a database's file or URL; "-" is standard input.
 
-    `sheet` names the sheet of a workbook. `header` says whether the first row holds the
-    column names; by default that is detected. `encoding` is that of a text file that is neither
-    Unicode nor Windows-1252. What was skipped or assumed is a warning of the `whyodd` logger.
+    A file may be CSV, TSV, Parquet, Excel, ARFF, JSON Lines, or the log of Zeek or a web server.
+    `table` or `query` says what to read of a database, and `sheet` of a workbook. `header` says
+    whether the first row holds the column names; by default that is detected. `encoding` is that
+    of a text file that is neither Unicode nor Windows-1252. What was skipped or assumed is a
+    warning of the `whyodd` logger.
     """
-    reading = Reading(sheet, header, encoding, may_use_disk=False)
-    with explained(_name(path)):
-        table = join(_batches(path, reading)).frame.rechunk()
+    reading = Reading(table, query, sheet, header, encoding, may_use_disk=False)
+    name, batches = _started(path, reading)
+    with explained(name):
+        frame = join(batches).frame.rechunk()
     for note in reading.notes:
         log.warning("%s", note)
-    return table
+    return frame
 
 
-def open_table(path: str | os.PathLike[str], **options: Any) -> Source:
+def open_table(path: Where, **options: Any) -> Source:
     """Like `read_table`, for a table that may be larger than memory. See `Reading`."""
-    reading, name = Reading(**options), _name(path)
-    batches, originals = _batches(path, reading), Originals()
+    reading, originals = Reading(**options), Originals()
+    name, batches = _started(path, reading)
     with explained(name):
         batches = map(originals.keep, batches) if reading.copy else batches
         source = Source(name, resized(batches), reading, originals)
@@ -71,101 +63,36 @@ def open_table(path: str | os.PathLike[str], **options: Any) -> Source:
     return source
 
 
-def files_of(path: str | os.PathLike[str]) -> list[Path]:
-    """The file, or the data files of a folder, without markers such as _SUCCESS."""
-    if str(path) == "-":
-        return []
-    folder = Path(path).expanduser()
-    if not folder.is_dir():
-        return [folder]
-    parts = [
-        part
-        for part in sorted(folder.rglob("*"))
-        if part.suffix.lower() in (".parquet", ".pq")
-        and part.is_file()
-        and not any(step.startswith(("_", ".")) for step in part.relative_to(folder).parts)
-    ]
-    if not parts:
-        raise FileError(f"The folder {folder} holds no Parquet files. Name a file in it instead.")
-    return parts
+def files_of(path: Where) -> list[Path]:
+    """The files that reading it would open, and that no output may replace."""
+    if url := places.url_in(path):
+        from whyodd.files import databases
+
+        return list(filter(None, [databases.file_of(databases.parse_url(url))]))
+    # Standard input may be a file too, as in `< table.csv`.
+    return [part.path or Path("/dev/stdin") for part in places.parts_of(path, lambda _: None)]
 
 
-def _name(path: str | os.PathLike[str]) -> str:
-    return "standard input" if str(path) == "-" else str(path)
+def _started(where: Where, reading: Reading) -> tuple[str, Iterator[Batch]]:
+    """What to call the table, and its batches."""
+    if text := places.url_in(where):
+        from whyodd.files import databases
+
+        url = databases.parse_url(text)
+        name, batches = databases.name_of(url), databases.read_database(url, reading)
+    else:
+        parts, name = places.parts_of(where, reading.note), places.name_of(where)
+        is_one_file = len(parts) == 1 and parts[0].in_folder is None
+        batches = read_part(parts[0], reading) if is_one_file else read_several(parts, reading)
+    if reading.table is not None or reading.query is not None:
+        name += ", the query" if reading.table is None else f", table {reading.table}"
+    return name, _not_empty(name, batches)
 
 
-def _batches(path: str | os.PathLike[str], reading: Reading) -> Iterator[Batch]:
+def _not_empty(name: str, batches: Iterator[Batch]) -> Iterator[Batch]:
     rows = 0
-    parts: list[Path | None] = [*files_of(path)] or [None]
-    for part in parts:
-        place = part.relative_to(Path(path).expanduser()) if part else Path()
-        with _opened(part) as stream:
-            for batch in _read_file(File(stream, _name(path), reading), place):
-                rows += len(batch.frame)
-                yield batch
+    for batch in batches:
+        rows += len(batch.frame)
+        yield batch
     if not rows:
-        raise NoRowsError(f"{_name(path)} has no rows of data. Check how it was exported.")
-
-
-def _read_file(file: File, place: Path) -> Iterator[Batch]:
-    """The readers that need PyArrow are imported late, as that is slow."""
-    if file.reading.sheet is not None and not file.head.startswith(_WORKBOOK):
-        raise FileError(f"{file.name} is not a workbook. Leave out --sheet (sheet=).")
-    if file.magic.startswith(_PARQUET):
-        from whyodd.files.parquet import read_parquet
-
-        return read_parquet(file, place)
-    if file.head.startswith(_PARQUET):
-        raise FileError(f"{file.name} holds a Parquet file. Unpack it first.")
-    if not file.head or file.head.isspace():
-        raise limits.empty(file.name)
-    if file.head.startswith(_WORKBOOK):
-        return read_excel(file)
-    start = file.start(2**18)
-    if start.lstrip().startswith(("%", "@")) and _ARFF.search(start):
-        return read_arff(file)
-    if _JSON.match(start):
-        return read_json(file)
-
-    from whyodd.files.delimited import read_delimited
-
-    return read_delimited(file)
-
-
-@contextmanager
-def _opened(path: Path | None) -> Iterator[IO[bytes]]:
-    """Some formats are read from their end, so a pipe is copied to a file that has no name."""
-    with path.open("rb") if path else nullcontext(sys.stdin.buffer) as stream:
-        if path and path.is_file():
-            yield stream
-            return
-        with temporary_space():
-            copy = tempfile.TemporaryFile()  # noqa: SIM115
-            shutil.copyfileobj(stream, copy)
-            copy.seek(0)
-        with copy:
-            yield copy
-
-
-@contextmanager
-def explained(name: str) -> Iterator[None]:
-    """Turn whatever the libraries raise for a bad file into one message."""
-    try:
-        yield
-    except (WhyoddError, MemoryError):
-        raise
-    except (PermissionError, FileNotFoundError) as error:
-        raise FileError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
-    except UnicodeError as error:
-        raise FileError(
-            f"{name} has bytes that make no text in the encoding that it was read with. Name its "
-            "encoding with --encoding (encoding=), such as cp1252, cp1251, cp932 or gb18030, "
-            "or save it again as UTF-8."
-        ) from error
-    except limits.LimitError as error:
-        raise FileError(f"{name} has {error}") from error
-    except Exception as error:  # each parser and decompressor has its own classes
-        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
-        raise FileError(
-            f"Cannot read {name}: {cause}. It may be damaged or cut short; export it again."
-        ) from error
+        raise NoRowsError(f"{name} has no rows of data. Check how it was made.")

@@ -12,6 +12,7 @@ from whyodd.files.durations import read_durations, spell_duration
 _ERROR = re.compile(r"'Error\((\w+)\)")
 _DURATION = re.compile(r"value: ([-+.\de]+), datetime_type: TimeDelta")
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}
+_FIRST_DAY_OF_1904 = "1904-01-01 "
 _NEAR_DAY_ZERO = r"^(?:18\d\d|190\d)-\d\d-\d\d \d\d:"  # where a duration lands as a date
 
 
@@ -50,7 +51,13 @@ def _tidy(cells: pl.Series) -> pl.Series:
     """Times without a day, days without a time, and null for empty text."""
     if not cells.count():
         return cells
-    cells = cells.str.replace(r"^1899-12-3[01] ", "").str.strip_suffix(" 00:00:00")
+    cells = cells.str.replace(r"^1899-12-3[01] ", "")
+    # In the 1904 system a time of day lands on the first day, which is also a true date.
+    moments = cells.filter(cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:"))
+    on_first_day = moments.filter(moments.str.starts_with(_FIRST_DAY_OF_1904))
+    if 2 * len(on_first_day) > len(moments) and not on_first_day.str.ends_with(" 00:00:00").all():
+        cells = cells.str.strip_prefix(_FIRST_DAY_OF_1904)
+    cells = cells.str.strip_suffix(" 00:00:00")
     return cells.set(cells == "", None)
 
 

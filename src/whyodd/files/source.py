@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from whyodd.files.arrow import from_arrow
@@ -67,6 +68,18 @@ class Source:
             texts = [dictionary.values.gather(codes) for dictionary, codes in coded.values()]
             frame = stacked([self._template, frame.with_columns(texts)])
             yield Batch(CodedFrame.of(frame, coded), batch.lines)
+
+    def with_files(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """Of several files: `findings` with the `file` of each `row`, before its line."""
+        if not self.reading.files:
+            return findings
+        names, rows = zip(*self.reading.files, strict=True)
+        places = np.searchsorted(np.cumsum(rows), findings["row"].to_numpy(), "right")
+        taken = "file"
+        while taken in findings:  # by a column of the table
+            taken = f"input_{taken}"
+        findings = findings.rename({"file": taken}, strict=False)
+        return findings.insert_column(1, pl.Series("file", names).gather(places))
 
     def _append(self, batch: Batch) -> None:
         frame, encoded = batch.frame, []

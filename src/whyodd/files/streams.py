@@ -8,6 +8,9 @@ from functools import cached_property
 from itertools import chain
 from typing import IO, Any
 
+import numpy as np
+import polars as pl
+
 from whyodd.errors import FileError
 from whyodd.files import limits
 from whyodd.files.batches import Reading
@@ -55,9 +58,8 @@ class File:
         if self.reading.encoding is not None:
             return _codec(self.reading.encoding)
         found = _detected(self.head)
-        text = self.head.translate(None, _CONTROL_CODES) if found is None else b""
-        if len(text) > 0.95 * len(self.head):  # a few stray control codes do not make it binary
-            found = _detected(text)
+        if found is None and b"\0" not in self.head:  # other control codes do not make it binary
+            found = _detected(self.head.translate(None, _CONTROL_CODES) or b"\0")
         if found is None:
             raise FileError(
                 f"{self.name} is neither text nor a table in a known format. "
@@ -79,6 +81,23 @@ class File:
         chunks = _Chunks(chain([self.head], self._rest))
         stream = io.TextIOWrapper(io.BufferedReader(chunks), self.encoding, newline="")
         return iter(lambda: next_lines(stream, BLOCK_CHARACTERS), "")
+
+    def numbered_lines(self) -> Iterator[tuple[pl.Series, np.ndarray]]:
+        """Runs of the lines that are not blank, without their ends, and the number of each."""
+        first = 1
+        for block in self.blocks():
+            block = block.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+            text = pl.Series([block]).str.split("\n")[0]
+            filled = text.str.contains(r"[^\s\x1a]").arg_true()
+            if len(filled):
+                yield text.gather(filled), first + filled.to_numpy().astype(np.int64)
+            first += len(text)
+
+    def bad_line(self, number: int, text: str, what: str) -> FileError:
+        return FileError(
+            f"Line {number:,} of {self.name} is not {what}: {text[:60]!r}. "
+            "Mend or remove that line, or export the file again if it was cut short."
+        )
 
     def text(self) -> str:
         """All the text, for a format that cannot be read in pieces."""

@@ -17,7 +17,7 @@ import numpy as np
 
 from whyodd.errors import FileError
 from whyodd.files import limits
-from whyodd.files.number_formats import as_shown, padding_formats
+from whyodd.files.number_formats import as_percentage, as_shown, padding_formats, percent_formats
 
 BOOK, STYLES = "xl/workbook.xml", "xl/styles.xml"
 _CELL = rb"<(?:\w+:)?c\s[^>]*?"
@@ -29,6 +29,7 @@ _NUMBER_CELL = re.compile(
     rb"(?P<before>\s*(?:<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>))?\s*<(?:\w+:)?v>)"
     rb"(?P<value>-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?)(?=<)"
 )
+_OPEN_PERCENTAGE = re.compile(rb'office:value-type="percentage"\s+office:value="([-+.0-9eE]+)"')
 _FORMULA_CELL = re.compile(
     rb"(?P<cell>" + _CELL + rb">)\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)"
     rb"\s*(?:<(?:\w+:)?v>(?P<value>[^<]*))?"
@@ -53,20 +54,23 @@ class Mended:
 def mend(name: str, content: bytes, sheet: str, *, with_zeros: bool = False) -> Mended:
     """`content` with `sheet` mended. A workbook in another format is left as it is.
 
-    `with_zeros`, a number to which its format adds zeros becomes the text that is shown.
+    A percentage becomes the text that is shown. `with_zeros`, so does a number to which its
+    format adds zeros.
     """
     if not content.startswith(b"PK"):
         return Mended(content)
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         part = part_of(archive, sheet)
         if part is None:
-            return Mended(content)
+            return Mended(_with_percent_signs(archive) or content)
         xml = archive.read(part)
         uncalculated = _count_uncalculated(xml, archive.read(BOOK))
         if b't="e"' in xml or b"t='e'" in xml:
             xml = _ERROR_CELL.sub(rb"\1str", xml)
-        if with_zeros and STYLES in archive.namelist():
-            xml = _with_zeros(xml, padding_formats(archive.read(STYLES)))
+        if STYLES in archive.namelist():
+            styles = archive.read(STYLES)
+            formats = percent_formats(styles) | (padding_formats(styles) if with_zeros else {})
+            xml = _as_shown(xml, formats)
         lines = moved = None
         if _may_be_sparse(xml):
             xml, lines, moved = _without_gaps(name, xml)
@@ -78,6 +82,21 @@ def mend(name: str, content: bytes, sheet: str, *, with_zeros: bool = False) -> 
                 if other == part or is_needed:
                     copy.writestr(other, xml if other == part else archive.read(other))
     return Mended(packed.getvalue(), lines, uncalculated, moved)
+
+
+def _with_percent_signs(archive: zipfile.ZipFile) -> bytes | None:
+    """An OpenDocument workbook with its percentages as text; None if there are none."""
+
+    def as_text(cell: re.Match[bytes]) -> bytes:
+        text = as_percentage(Decimal(cell[1].decode()))
+        return b'office:value-type="string" office:string-value="%s"' % text.encode()
+
+    parts = {name: archive.read(name) for name in archive.namelist()}
+    parts["content.xml"], count = _OPEN_PERCENTAGE.subn(as_text, parts.get("content.xml", b""))
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as copy:
+        for name, data in parts.items() if count else ():
+            copy.writestr(name, data)
+    return packed.getvalue() if count else None
 
 
 def is_xlsx(content: bytes) -> bool:
@@ -123,7 +142,7 @@ def _count_uncalculated(xml: bytes, book: bytes) -> int:
     return values.count(b"")
 
 
-def _with_zeros(xml: bytes, formats: dict[int, str]) -> bytes:
+def _as_shown(xml: bytes, formats: dict[int, str]) -> bytes:
     def as_text(cell: re.Match[bytes]) -> bytes:
         attributes = re.sub(rb"""\st=["']n["']""", b"", cell["attributes"])
         style = re.search(rb"""\ss=["']([0-9]+)""", attributes)

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import Counter, defaultdict
 from contextlib import suppress
+from decimal import Decimal
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
@@ -110,6 +111,8 @@ class _Editor:
         if _NUMBER.fullmatch(text):
             loses_zeros = re.match(r"0\d", text) and look.style not in self.padded_styles
             return None if loses_zeros else int(text) if text.isdecimal() else float(text)
+        if text.endswith("%") and _NUMBER.fullmatch(text[:-1].strip()):
+            return float(Decimal(text[:-1]) / 100)
         if re.match(DURATION, text) and not text.startswith("-"):
             return read_durations(pl.Series([text])).item() / 86_400
         with suppress(ValueError, TypeError):  # no date, or one with a zone

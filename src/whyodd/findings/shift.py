@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from whyodd.columns.hints import listing
+from whyodd.files.names import listing
 
 TIMES = 5  # as many flags as at fit
 LEAST_SHARE, LEAST_ROWS = 0.02, 10

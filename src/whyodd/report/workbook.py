@@ -4,7 +4,7 @@ import datetime as dt
 import io
 import logging
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -27,6 +27,8 @@ from whyodd.findings.tables import RESERVED, output_names
 
 MOST_ROWS = 100_000
 WIDEST = 55  # letters
+LONGEST = 32_767  # characters in a cell
+_LAST_MOMENT = dt.datetime(9999, 12, 31, 23, 59, 59)  # a later one is rounded past Excel's last day
 _ADDED = ("suggested", VERDICT, CODE)
 _HEADING = {"bold": True, "bg_color": "#EAF1FA", "bottom": 1}
 _MARKED = {"bg_color": "#FFD9D2", "font_color": "#9C2C1A", "bold": True}
@@ -44,8 +46,8 @@ log = logging.getLogger("whyodd")
 class Workbook:
     """Gathers a scan's findings, which must keep the input's columns, and then writes them."""
 
-    def __init__(self, schema: Schema) -> None:
-        self.schema = schema
+    def __init__(self, schema: Schema, with_files: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+        self.schema, self.with_files = schema, with_files
         self.rows, self.cells, self.flagged = pl.DataFrame(), list[pl.DataFrame](), 0
 
     def add_rows(self, findings: pl.DataFrame) -> None:
@@ -82,8 +84,10 @@ class Workbook:
     def _findings(
         self, book: xlsxwriter.Workbook, columns: list[str], codes: pl.Series, cells: pl.DataFrame
     ) -> None:
-        names, titles = output_names(columns), _titles(columns)
+        has_files = "file" in self.with_files(self.rows["row"].to_frame())
+        names, titles = output_names(columns), _titles(columns, ["file"] if has_files else [])
         rows = self.rows.rename({names[name]: title for name, title in titles.items()})
+        rows = self.with_files(rows)
         suggestions = (
             cells.drop_nulls("suggested")
             .group_by("row")
@@ -102,12 +106,12 @@ class Workbook:
         add_sheet(book, SHEET, rows, odd)
 
 
-def _titles(names: list[str]) -> dict[str, str]:
+def _titles(names: list[str], taken: list[str]) -> dict[str, str]:
     """What the table's own columns are called here. A verdicts file is read whatever its case."""
     titles = {}
     for name in names:
         title = name
-        while name_key(title) in (*RESERVED, *_ADDED) or (title != name and title in names):
+        while name_key(title) in (*RESERVED, *_ADDED, *taken) or (title != name and title in names):
             title = f"input_{title}"
         titles[name] = title
     return titles
@@ -164,7 +168,7 @@ def add_sheet(
     sheet = book.add_worksheet(name)
     lines = np.ones(len(frame), int)
     for place, series in enumerate(frame.iter_columns()):
-        cells = cell_list(series)
+        cells = _shortened(series)
         letters = np.array([len(spell(cell)) for cell in cells], int)
         lines = np.maximum(lines, -(-letters // WIDEST))
         width = max(len(series.name) + 3, min(letters.max(initial=0), WIDEST))
@@ -186,6 +190,26 @@ def add_sheet(
         sheet.data_validation(1, column, max(len(frame), 1), column, choices)
 
 
+def _is_excel_date(cell: dt.date) -> bool:
+    if isinstance(cell, dt.datetime) and (cell.tzinfo or cell > _LAST_MOMENT):
+        return False
+    return cell.year > 1900
+
+
+def _shortened(series: pl.Series) -> list:
+    """The cells, with text that Excel cannot hold cut short, and a note on that."""
+    cells = cell_list(series)
+    # Excel counts in UTF-16, where an emoji takes two.
+    for row, cell in enumerate(cells):
+        if isinstance(cell, str) and len(text := cell.encode("utf-16-le")) > 2 * LONGEST:
+            cells[row] = text[: 2 * LONGEST - 2].decode("utf-16-le", "ignore") + "…"
+            log.warning(
+                f"Text in {series.name!r} is cut to Excel's limit of {LONGEST:,} characters. "
+                "A .csv file would have all."
+            )
+    return cells
+
+
 def _put(sheet: Worksheet, row: int, column: int, cell: object, look: Format) -> None:
     """Numbers and dates as such, where Excel can hold them. Anything else is text, never run."""
     match cell:
@@ -193,9 +217,11 @@ def _put(sheet: Worksheet, row: int, column: int, cell: object, look: Format) ->
             sheet.write_blank(row, column, None, look)
         case bool():
             sheet.write_boolean(row, column, cell, look)
+        case Decimal() if Decimal(f"{cell:.15g}") != cell:
+            sheet.write_string(row, column, spell(cell), look)
         case int() | float() | Decimal() if abs(float(cell)) < 1e15:
             sheet.write_number(row, column, cell, look)
-        case dt.date() if cell.year > 1900 and not getattr(cell, "tzinfo", None):
+        case dt.date() if _is_excel_date(cell):
             sheet.write_datetime(row, column, cell, look)
         case str() if cell.startswith("<r>"):  # XlsxWriter would take it for its own markup
             sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:], look)
