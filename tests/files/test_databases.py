@@ -2,10 +2,12 @@
 
 import datetime as dt
 import os
+import re
 import sqlite3
 import sys
 import traceback
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -171,6 +173,25 @@ def test_the_primary_key_is_the_id_unless_it_is_a_time(tmp_path, rng):
     assert "id (not learned from)  part" in run("scan", str(path), "--table", "parts").stdout
     assert "not learned" not in run("scan", str(path), "--table=parts", "--numeric=part").stdout
     assert open_table(path, table="log").reading.primary_key is None
+
+
+def test_the_documented_query_finds_orphans(sqlite, rng):
+    page = (Path(__file__).parents[2] / "docs" / "sources.md").read_text()
+    query = re.search(r'--query "(\s+select orders[^"]*)"', page)[1]
+    customers = rng.integers(40, size=900)
+    customers[[30, 600]] = 77, 78
+    rows = zip(
+        range(900), customers.tolist(), rng.normal(70, 9, 900).round(2).tolist(), strict=True
+    )
+    sqlite.run(
+        "create table customers (id integer)",
+        f"insert into customers values {', '.join(f'({n})' for n in range(40))}",
+        "create table orders (id integer, customer_id integer, total real)",
+        f"insert into orders values {', '.join(map(str, rows))}",
+    )
+    table = read_table(sqlite.url, query=query)
+    found = Detector().fit(table).explain(table)[[30, 600]]
+    assert found["flagged"].all() and found["reason"].str.contains("customer_found").all()
 
 
 def test_postgres_values_stay_exact(postgres, monkeypatch):
