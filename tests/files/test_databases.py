@@ -184,14 +184,14 @@ def test_the_documented_query_finds_orphans(sqlite, rng):
         range(900), customers.tolist(), rng.normal(70, 9, 900).round(2).tolist(), strict=True
     )
     sqlite.run(
-        "create table customers (id integer)",
-        f"insert into customers values {', '.join(f'({n})' for n in range(40))}",
+        "create table customers (id integer, name text)",
+        f"insert into customers values {', '.join(str((n, f'Firm {n}')) for n in range(40))}",
         "create table orders (id integer, customer_id integer, total real)",
         f"insert into orders values {', '.join(map(str, rows))}",
     )
     table = read_table(sqlite.url, query=query)
     found = Detector().fit(table).explain(table)[[30, 600]]
-    assert found["flagged"].all() and found["reason"].str.contains("customer_found").all()
+    assert found["flagged"].all() and found["reason"].str.contains("customer is blank").all()
 
 
 def test_postgres_values_stay_exact(postgres, monkeypatch):
