@@ -351,3 +351,8 @@ def test_other_formats_are_copied_without_formulas(mend, content):
     assert [(a, float(n)) for a, n in rows] == [("'=x", 1), ("w", 2), ("z", 4)]
     mend("1,a,y,w,1\n", "t.txt", "m.parquet")
     assert pl.read_parquet("m.parquet")["a"].to_list() == ["=x", "w", "z"]
+
+
+def test_json_numbers_are_copied_as_they_were_written(mend):
+    Path("t.txt").write_text('{"a": {"n": 1}, "b": "x"}\n{"a": {"n": 2.5}, "b": "y"}\n')
+    assert mend("1,b,y,z,1\n", "t.txt") == [["a.n", "b"], ["1", "x"], ["2.5", "z"]]

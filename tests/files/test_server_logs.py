@@ -16,7 +16,7 @@ ZEEK = (
 VISIT = '10.0.0.1 - ann [17/May/2015:10:05:03 +0000] "GET /a b HTTP/1.1" 200 512'
 
 
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "  \n"])
 def test_a_zeek_log_has_its_declared_names_and_types(saved, end):
     [batch] = open_table(saved((ZEEK * 2).replace("\n", end))).batches()
     start = dt.datetime(2026, 1, 1, 0, 0, 0, 250_001, dt.UTC)

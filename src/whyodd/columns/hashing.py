@@ -53,9 +53,10 @@ def look_up(known: np.ndarray, keys: np.ndarray, bits: int = WHOLE) -> np.ndarra
         return np.full(len(keys), -1)
     keys = keys if bits == WHOLE else shortened(keys, bits)
     if len(keys) > max(len(known), _MANY_KEYS) and keys.ndim == 1 and keys.dtype == known.dtype:
-        import pyarrow as pa  # its hash table beats a binary search, once that has many turns
-        import pyarrow.compute as pc
+        from pyarrow.compute import index_in  # for so many keys, a hash table beats a search
 
-        return pc.index_in(keys, pa.array(known)).fill_null(-1).to_numpy().astype(np.intp)
+        # Through Polars, since PyArrow's own conversions would import pandas.
+        found = index_in(pl.Series(keys).to_arrow(), pl.Series(known).to_arrow())
+        return pl.Series(found).fill_null(-1).to_numpy().astype(np.intp)
     places = np.searchsorted(known, keys).clip(max=len(known) - 1)
     return np.where(known[places] == keys, places, -1)

@@ -1,7 +1,7 @@
 """JSON Lines, and a JSON array of records."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -25,11 +25,21 @@ def read_json(file: File) -> Iterator[Batch]:
         return
     keys, rows, filled = set(), 0, 0
     for text, lines in file.numbered_lines():
-        frame = _flattened(_parse_lines(file, text, lines))
+        block, nested = _parse_lines(file, text, lines)
+        frame, original = _flattened(nested), None
+        if file.reading.copy == ".csv":  # as text, so that 1 beside 2.5 does not become 1.0
+            original = _flattened(pl.read_ndjson(block, schema=_as_text(nested.schema)))
         keys.update(frame.columns)
         rows, filled = rows + len(frame), filled + sum(map(pl.Series.count, frame))
         _check_density(file, rows, len(keys), filled)
-        yield Batch(frame, lines)
+        yield Batch(frame, lines, original)
+
+
+def _as_text(schema: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: pl.Struct(_as_text(dtype.to_schema())) if isinstance(dtype, pl.Struct) else pl.String
+        for name, dtype in schema.items()
+    }
 
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
@@ -79,13 +89,15 @@ def _parse_array(file: File, text: str) -> pl.DataFrame:
         return pl.read_json(json.dumps(_loads(text)).encode(), infer_schema_length=None)
 
 
-def _parse_lines(file: File, text: pl.Series, lines: np.ndarray) -> pl.DataFrame:
-    _check_keys(file, block := text.str.join("\n").item())
+def _parse_lines(file: File, text: pl.Series, lines: np.ndarray) -> tuple[bytes, pl.DataFrame]:
+    """The lines as Polars takes them, and their records."""
+    _check_keys(file, joined := text.str.join("\n").item())
     with suppress(pl.exceptions.PolarsError):
-        if len(frame := pl.read_ndjson(block.encode(), infer_schema_length=None)) == len(lines):
-            return frame
-    block = "\n".join(_strict(file, *line) for line in zip(text, lines, strict=True))
-    return pl.read_ndjson(block.encode(), infer_schema_length=None)
+        frame = pl.read_ndjson(block := joined.encode(), infer_schema_length=None)
+        if len(frame) == len(lines):
+            return block, frame
+    block = "\n".join(_strict(file, *line) for line in zip(text, lines, strict=True)).encode()
+    return block, pl.read_ndjson(block, infer_schema_length=None)
 
 
 def _strict(file: File, line: str, number: int) -> str:

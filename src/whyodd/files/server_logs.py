@@ -67,7 +67,7 @@ def read_web_log(file: File) -> Iterator[Batch]:
 def read_zeek(file: File) -> Iterator[Batch]:
     """Its header declares the separator, the names, the types, and how a blank is written."""
     start = re.sub(r"\r\n?", "\n", file.start(2**18))
-    header = dict(re.findall(r"(?m)^#(\w+).(.*)$", start)[::-1])  # of joined logs, the first
+    header = dict(re.findall(r"(?m)^#(\w+).(.*?) *$", start)[::-1])  # of joined logs, the first
     separator = codecs.decode(header.get("separator", r"\t").strip().encode(), "unicode_escape")
     if "fields" not in header:
         raise FileError(f"{file.name} is a Zeek log without its #fields line. Put that back.")

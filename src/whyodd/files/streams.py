@@ -87,7 +87,7 @@ class File:
         first = 1
         for block in self.blocks():
             block = block.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
-            text = pl.Series([block]).str.split("\n")[0]
+            text = pl.Series([block]).str.split("\n")[0].str.strip_chars_end(" ")
             filled = text.str.contains(r"[^\s\x1a]").arg_true()
             if len(filled):
                 yield text.gather(filled), first + filled.to_numpy().astype(np.int64)
