@@ -1,6 +1,8 @@
 """One file for each kind of evidence. `check` says what they have in common."""
 
+from whyodd.checks.actors import Actors
 from whyodd.checks.amounts import Amounts
+from whyodd.checks.balances import Balances
 from whyodd.checks.check import Check
 from whyodd.checks.column_autoencoder import ColumnAutoencoder
 from whyodd.checks.durations import Durations
@@ -10,6 +12,7 @@ from whyodd.checks.gaps import Gaps
 from whyodd.checks.keys import Keys
 from whyodd.checks.loads import Loads
 from whyodd.checks.margins import Margins
+from whyodd.checks.payments import Payments
 from whyodd.checks.published import LocalOutliers, Reconstruction
 from whyodd.checks.repeats import Repeats
 from whyodd.checks.row_autoencoder import RowAutoencoder
@@ -24,12 +27,15 @@ from whyodd.checks.typos import Typos
 DEFAULT: dict[str, type[Check]] = {
     "column_autoencoder": ColumnAutoencoder,
     "row_autoencoder": RowAutoencoder,
+    "actors": Actors,
     "margins": Margins,
     "typos": Typos,
     "amounts": Amounts,
     "formulas": Formulas,
     "keys": Keys,
     "repeats": Repeats,
+    "payments": Payments,
+    "balances": Balances,
     "formats": Formats,
     "rules": Rules,
     "durations": Durations,

@@ -12,7 +12,7 @@ from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells, Column, Kind, Schema
 from whyodd.columns.categories import FEW_LEVELS
 from whyodd.columns.hints import listed
-from whyodd.columns.identifiers import is_running
+from whyodd.columns.identifiers import is_id_name, is_running
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.thresholds import SELDOM
 from whyodd.totals.repeats import RepeatedRows
@@ -42,14 +42,17 @@ class Repeats(Check):
         most = SELDOM if is_record else SELDOM / 20
 
         candidates = filter(
-            None, dict.fromkeys([whole, renumbered, *_by_reference(judged, varieties)])
+            None,
+            dict.fromkeys([whole, renumbered, *_by_reference(judged, varieties), _by_id(training)]),
         )
         kept = {}
         for signature, share in _shares_of_repeats(training, list(candidates)).items():
             by_chance = _by_chance(text, signature) * training.profile.rows
             if by_chance > max(share / 5, SELDOM / 100):
                 continue
-            if share <= (0 if training.trusted else max(most, 1 / len(text))):
+            # Two things may have one name by chance, so an id alone must hardly ever repeat.
+            allowed = SELDOM / 4 if len(signature) == 1 < len(whole) else most
+            if share <= (0 if training.trusted else max(allowed, 1 / len(text))):
                 kept[signature] = counted_nats(share * len(text), len(text))
             elif signature == whole:
                 training.note(cls, HABIT_NOTE.format(100 * share))
@@ -83,7 +86,7 @@ class Repeats(Check):
             which = int((repeated[:, row] >= 0).argmax())
             earlier, names = repeated[which, row], self.signatures[which]
             others = [column.name for column in usual.columns if column.name not in names]
-            if len(others) < len(names):
+            if len(others) < len(names) > 1:
                 extent = f", but for {listed(others, 'and')}" if others else ""
             else:
                 extent = f" in {listed(names, 'and')}"
@@ -120,6 +123,11 @@ def _counts_rows(column: Column, cells: pl.Series) -> bool:
 
 def _is_key(column: Column) -> bool:
     return getattr(column, "size", 0) > FEW_LEVELS
+
+
+def _by_id(training: Training) -> Signature:
+    name = training.schema.id
+    return (name,) if name and (is_id_name(name) or is_running(training.sample.text[name])) else ()
 
 
 def _by_reference(judged: tuple[Column, ...], varieties: dict[str, int]) -> list[Signature]:

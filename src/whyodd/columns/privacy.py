@@ -35,7 +35,7 @@ _THINGS = frozenset(
     """
     airport borough brand category city class color colour continent country county currency
     department district genre genus group industry kind language level method mode model plan port
-    product protocol province region sector segment size species state status town type unit
+    product protocol province region sector segment size species state status town type unit zone
     """.split()  # noqa: SIM905
 )
 # In "customer_id" and "city name", the word before these says what the column is about.
@@ -70,12 +70,15 @@ def stands_for_people(column: CategoryColumn) -> bool:
     if column.is_address or _share(column.levels, _is_personal) > 0.3:
         return True
     words = name_words(column.name)
-    subject = next((word for word in reversed(words) if word not in _ENDINGS), "")
-    if _is_named_after_things(subject):
+    if _is_named_after_things(_subject(column.name)):
         return False
-    if _is_named_after_people(subject) or words[-1] in ("name", "id"):
+    if is_named_after_people(column.name) or words[-1] in ("name", "id"):
         return True
     return column.size > FEW_LEVELS or _are_full_names(column.levels)
+
+
+def _subject(name: str) -> str:
+    return next((word for word in reversed(name_words(name)) if word not in _ENDINGS), "")
 
 
 def _is_named_after_things(word: str) -> bool:
@@ -84,8 +87,9 @@ def _is_named_after_things(word: str) -> bool:
     return bool(stems & _THINGS) or word.endswith(("state", "type", "city", "country", "status"))
 
 
-def _is_named_after_people(word: str) -> bool:
-    """Also where words run together, as in CUSTOMERID."""
+def is_named_after_people(name: str) -> bool:
+    """Or after accounts. Also where words run together, as in CUSTOMERID."""
+    word = _subject(name)
     stems = {word, word.removesuffix("s"), *(word.removesuffix(end) for end in _ENDINGS)}
     return bool(stems & (_PEOPLE | ACCOUNT_WORDS))
 
