@@ -22,6 +22,7 @@ from whyodd.columns import as_frame
 from whyodd.engine.driver import Piece
 from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table, sample_size, tickets
+from whyodd.errors import WhyoddError
 from whyodd.findings.tables import output_names
 from whyodd.networks.chunks import sized_for
 from whyodd.scoring.assessment import Assessment
@@ -118,6 +119,20 @@ def explain(
     if model.feedback:
         model.note_quieted(findings.filter(_QUIETED).count())
     return findings.drop(_QUIETED)
+
+
+def episodes(
+    detector: "BaseDetector", table: DataFrame, *, rename: "Rename" = None, without: "Without" = None
+) -> pl.DataFrame:
+    """What is odd about a vendor, a host or the load, as in `BaseDetector.episodes`.
+
+    The cluster gathers the totals. They and the episodes are few, and come to the driver.
+    """
+    model = detector.model(rename, without)
+    if model.sensors:
+        raise WhyoddError("A log's episodes are not found on Spark. Use explain, or a local table.")
+    names = model.match(Table(_arrow(table.schema).empty_table())).names
+    return model.episodes_by(model.driver().gather(_Distributed(table, names)))
 
 
 def _with_machines(model: Model, rows: "_Distributed", given: types.StructType) -> DataFrame:

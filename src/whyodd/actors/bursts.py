@@ -10,7 +10,7 @@ import scipy
 from whyodd.actors.activity import LIMIT, Activity, Keying, Windows
 from whyodd.actors.deviations import Deviations, Moments, normal_nats
 from whyodd.actors.findings import LEAST_NATS, Finding, Findings, among
-from whyodd.actors.roles import WEEK, WINDOWS, window_numbers
+from whyodd.actors.roles import MONTH, WEEK, WINDOWS, window_numbers
 from whyodd.columns.calendars import DAY
 from whyodd.context.spans import duration
 from whyodd.thresholds import COMMON_ROWS
@@ -107,7 +107,7 @@ def _judged(
     surprise = found.surprise(len(logs))
     if findings.activity.roles.is_timed:
         surprise += SIZE_WEIGHT * (size - 1)
-    else:  # clerks enter a ledger in batches, so a burst must stand out among all those
+    elif windows.length < MONTH:  # clerks enter a ledger in batches, so a burst must outdo those
         surprise = among(surprise, len(logs)) + np.log(kinds)
     hints = np.zeros(len(logs), np.float32)
     hints[asked] = surprise.clip(0)

@@ -147,7 +147,7 @@ class Judged:
             kind=finding.kind,
             statement=self._reason(finding),
             cause=f"{finding.kind} {owner}",
-            pattern=f"{finding.kind} of {' and '.join(self._columns(finding))}",
+            pattern=self.episode(finding).pattern,
         )
 
     def episode(self, finding: Finding) -> Episode:

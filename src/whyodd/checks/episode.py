@@ -18,3 +18,8 @@ class Episode(NamedTuple):
     machine: Any = None
     key: int = 0  # the machine's hash
     wait: float = 0.0  # seconds from the row before it
+
+    @property
+    def pattern(self) -> str:
+        """What the pattern of its rows is called, if they are flagged."""
+        return f"{self.kind} of {' and '.join(self.columns)}"

@@ -29,7 +29,10 @@ from whyodd.engine.matching import Changes
 from whyodd.engine.mending import as_changes, chosen_changes
 from whyodd.engine.model import Model
 from whyodd.engine.scan import Sink, scan_table
-from whyodd.engine.tables import Slice, Table
+from whyodd.engine.tables import Rows, Slice, Table
+from whyodd.engine.logs import infer_schema
+from whyodd.engine.since import EarlierRows, find_since
+from dataclasses import replace
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
 from whyodd.files.locks import locked
@@ -107,6 +110,10 @@ def score(
     changes = Changes(renames(rename), without, label or fitted.parameters["label"])
     fitted = fitted.for_use(checked_rate(false_alarms), changes, input.jobs)
     table = _open(input, output.paths, model, copy=output.mended)
+    if output.since is not None:
+        time = fitted.parameters.get("time")
+        since = find_since(fitted.match(table), fitted.schema, output.since, time, changes.dropped(fitted.schema))
+        fitted = replace(fitted, changes=replace(changes, since=since))
     _judge(table, fitted, None, output, label, normal)
 
 
@@ -176,8 +183,14 @@ def _scan(
     sample, label = table.sample(seed_of(recipe.options.random_state)), recipe.options.label
     if label is not None:  # a missing --normal should not wait for the whole table
         read_labels(sample.frame[find_column(label, table.names)].drop_nulls(), normal)
-    model = _reviewed(_fit(table, recipe, sample), table, verdicts)
-    _judge(table, model, sample, output, label, normal)
+    if output.since is None:
+        model = _fit(table, recipe, sample)
+    else:
+        options = recipe.options
+        since = find_since(table, infer_schema(sample.frame, options), output.since, options.time)
+        model = _fit(EarlierRows(table, since), recipe, None)
+        model = replace(model, changes=Changes(since=since))
+    _judge(table, _reviewed(model, table, verdicts), sample, output, label, normal)
 
 
 def _judge(
@@ -235,8 +248,7 @@ def _judge(
                 cells_workbook.write()
         if output.workbook:
             with working("Writing the workbook"):
-                summary = wording.verdict(result), wording.chance(result)
-                workbook.write(output.workbook, result.table.names, summary, result.conditions)
+                workbook.write(output.workbook, result)
         if output.report:
             from whyodd.report.page import write_scan
 
@@ -260,7 +272,7 @@ def _both(first: Sink, second: Sink | None) -> Sink:
     return write
 
 
-def _fit(table: Table, recipe: Recipe, sample: Slice) -> Model:
+def _fit(table: Rows, recipe: Recipe, sample: Slice | None) -> Model:
     with working("Learning what is normal"):
         model = fitting.fit(table, *recipe, sample)
     _note(*model.schema.notes)

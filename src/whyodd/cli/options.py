@@ -100,11 +100,11 @@ class Columns:
 
 @dataclass(frozen=True)
 class Timing:
-    time: Annotated[str | None, option("COLUMN", "The rows are a log, timed by this column.")] = (
+    time: Annotated[str | None, option("COLUMN", "The time of a log or of records.")] = (
         None
     )
-    no_time: Annotated[bool, option(None, "The rows are no log.", "--no-time")] = False
-    by: Annotated[str | None, option("COLUMN", "One series for each machine in this column.")] = (
+    no_time: Annotated[bool, option(None, "Use no time: no log, no bursts.", "--no-time")] = False
+    by: Annotated[str | None, option("COLUMN", "The machine of a log, or who acts in records.")] = (
         None
     )
 
@@ -123,6 +123,10 @@ class Method:
 @dataclass(frozen=True)
 class Output:
     top: Annotated[int, option("N", "How many of the oddest rows to list.", min=0)] = 10
+    since: Annotated[
+        str | None,
+        option("DATE", "Judge only the rows from this date on, or of a last span such as 1d."),
+    ] = None
     out: Annotated[
         Path | None,
         option("F", "Write each row as .csv or .parquet, or the flagged ones as .xlsx to review."),
@@ -134,14 +138,14 @@ class Output:
         Path | None, option("F", "Write one line for each odd cell, as .csv, .parquet or .xlsx.")
     ] = None
     episodes: Annotated[
-        Path | None, option("F", "Write one line for each fault of a log, as .csv or .parquet.")
+        Path | None, option("F", "Write one line for each episode, as .csv or .parquet.")
     ] = None
     mended: Annotated[
         Path | None, option("F", "Write a copy of FILE with the sure suggestions applied.")
     ] = None
     report: Report = None
     fail_on_outliers: Annotated[
-        bool, option(None, "Exit with 1 if a row is flagged.", "--fail-on-outliers")
+        bool, option(None, "Exit with 1 for a flagged row or an episode.", "--fail-on-outliers")
     ] = False
 
     @property

@@ -57,7 +57,8 @@ def _answers(model: Model | None) -> dict[int | str, bool]:
         return {}
     on_rows = enumerate(verdict.is_problem for verdict in model.feedback.verdicts)
     on_patterns = ((pattern.name, pattern.is_problem) for pattern in model.feedback.patterns)
-    return dict([*on_rows, *on_patterns])
+    on_episodes = ((f"\0{each.subject}", each.is_problem) for each in model.feedback.episodes)
+    return dict([*on_rows, *on_patterns, *on_episodes])
 
 
 def changes(old_model: Model, new_model: Model, table: Table) -> list[tuple[str, str]]:
@@ -72,6 +73,8 @@ def changes(old_model: Model, new_model: Model, table: Table) -> list[tuple[str,
     lines = [(f"{old[name]:,} -> {new[name]:,}", name) for name in names[:MOST_PATTERNS]]
     in_all = f"{before.flagged:,} -> {after.flagged:,}", "in all"
     quieted = f"{before.quieted:,} -> {after.quieted:,}", "quieted by verdicts, and not flagged"
+    episodes = [len(scan.set_episodes) for scan in (before, after)]
+    lines += [(f"{episodes[0]:,} -> {episodes[1]:,}", "episodes")] if any(episodes) else []
     return [in_all, *lines, quieted]
 
 

@@ -35,6 +35,7 @@ def show_scan(
     _print(
         _columns(scan.table.name, len(scan.scores), scan.model),
         [_text(wording.verdict(scan), style), _text(wording.chance(scan))],
+        _set_episodes(scan, top),
         *([_episodes(scan, top)] if scan.episodes else [_patterns(scan), _oddest(scan, top)]),
         _section("Against the label", measures.items(), ["left", "right"]),
         [] if changes is None else _changes(changes, scan.table.names),
@@ -145,6 +146,17 @@ def _episodes(scan: ScanResult, top: int) -> Section:
         lines += [(_text(wording.score(episode.score), "red"), heading)]
         lines += [(Text(), _text(episode.reason))]
     scope = f", of which the {top:,} highest and longest" * (len(every) > top)
+    return _section(counted(len(every), "episode") + scope, lines, ["right", "left"])
+
+
+def _set_episodes(scan: ScanResult, top: int) -> Section:
+    every, lines = scan.set_episodes, []
+    for episode in log_wording.weightiest(every, top):
+        rows = "" if episode.first_row is None else f" ({log_wording.where(episode)})"
+        heading = Text.assemble(_text(wording.heading(episode), "bold"), _text(rows, "dim"))
+        lines += [(_text(wording.score(episode.score), "red"), heading)]
+        lines += [(Text(), _text(episode.reason))]
+    scope = f", of which the {top:,} weightiest" * (len(every) > top)
     return _section(counted(len(every), "episode") + scope, lines, ["right", "left"])
 
 

@@ -84,10 +84,12 @@ class Driver:
         checks: Sequence[Check],
         parse: Callable[[pl.DataFrame], Cells],
         without: Collection[str] = (),
+        since: float = -np.inf,
     ) -> None:
         self._schema, self._checks, self._parse, self._without = schema, checks, parse, without
         declared = (total for check in checks for total in check.totals(schema))
         self._declared = [*period_totals(schema), *declared]
+        self._since = since
         self._recent: Gathered | None = None
         self.totals: dict[Total, Any] = {}
         self.running = next(filter(None, (check.running_total for check in checks)), None)
@@ -103,6 +105,9 @@ class Driver:
                 {total: total.recent(part, remembered) for total, part in parts}
             )
         return self
+
+    def context(self, rows: np.ndarray, history: History | None = None) -> Context:
+        return Context(rows, history, self.totals, self._since)
 
     def map(
         self,
@@ -124,7 +129,7 @@ class Driver:
                 places = np.flatnonzero(np.isin(part.rows, only))
                 cells, history = cells.take(places), history.take(places)
             cells = with_horizons(
-                replace(cells, context=Context(chosen.rows, history, self.totals))
+                replace(cells, context=self.context(chosen.rows, history))
             )
             for check in self._checks:
                 cells = check.prepare(cells)

@@ -5,6 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from typing import NamedTuple
+
+import numpy as np
+
 from whyodd.columns import Schema, find_column
 from whyodd.columns.hints import nearest_name
 from whyodd.engine.tables import Table
@@ -14,13 +18,21 @@ from whyodd.files.names import listing, loose_name
 log = logging.getLogger("whyodd")
 
 
+class Since(NamedTuple):
+    """Which rows of a table are to be judged. The others are only history."""
+
+    time: float
+    rows: np.ndarray
+
+
 @dataclass(frozen=True)
 class Changes:
-    """What became of the columns since the fit."""
+    """What became of the columns since the fit, and which rows are new."""
 
     rename: Mapping[str, str] = field(default_factory=dict)  # a new name -> the fitted one
     without: Sequence[str] = ()  # columns that are gone, or are not to be judged
     label: str | None = None  # a further column that is known not to be the model's
+    since: Since | None = None
 
     def dropped(self, schema: Schema) -> list[str]:
         return [

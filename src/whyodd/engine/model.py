@@ -118,7 +118,8 @@ class Model:
         return with_strays_judged(self.schema, cells, self.strays)
 
     def driver(self) -> Driver:
-        return Driver(self.schema, self.checks, self.parse, self.changes.dropped(self.schema))
+        without, since = self.changes.dropped(self.schema), self.changes.since
+        return Driver(self.schema, self.checks, self.parse, without, since.time if since else -np.inf)
 
     def judge(self, cells: Cells) -> Assessment:
         """The `cells` come from a driver."""
@@ -162,6 +163,8 @@ class Model:
             with sized_for(max(len(table), part.end) * self.effort), one_blas_thread:
                 return then(self.judge(cells), part)
 
+        if self.changes.since:
+            how.setdefault("only", self.changes.since.rows)
         return (driver or self.driver().gather(table)).map(table, of_slice, **how)
 
     def assess_rows(self, table: Table, rows: np.ndarray) -> Assessment:
@@ -183,20 +186,26 @@ class Model:
     def episodes(self, table: Table) -> pl.DataFrame:
         """The table of a log's faults, and of whatever else is odd about sets of rows."""
         if self.sensors is None:
-            context = Context(np.zeros(0, int), totals=self.driver().gather(table).totals)
-            return episode_table(self.set_episodes(context))
+            return self.episodes_by(self.driver().gather(table))
         episodes = Episodes(self.usual, self.sensors)
         for flagged in self.stream(table, lambda assessment, _: self.flagged(assessment)):
             episodes.add(flagged)
         return episodes.table()
 
-    def set_episodes(self, context: Context) -> list[Episode]:
-        """Those that follow from a table's totals alone, oldest first."""
-        found = [
-            episode for check in self.checks for episode in check.episodes(self.schema, context)
-        ]
-        found = [episode for episode in found if episode.score > self.threshold]
-        return sorted(found, key=lambda episode: (np.fmin(episode.start, np.inf), -episode.score))
+    def episodes_by(self, driver: Driver) -> pl.DataFrame:
+        """The table of the episodes that follow from the totals which a driver has gathered."""
+        episodes, quieted = self.set_episodes(driver.context(np.zeros(0, int)))
+        if quieted:
+            log.warning(describe_quieted(quieted, "episode"))
+        return episode_table(episodes)
+
+    def set_episodes(self, context: Context) -> tuple[list[Episode], int]:
+        """Those that follow from a table's totals, oldest first; and how many verdicts quiet."""
+        found = [each for check in self.checks for each in check.episodes(self.schema, context)]
+        found = [each for each in found if each.score > self.threshold and not each.end < context.since]
+        standing = [each for each in found if not (self.feedback and self.feedback.quiets(each))]
+        standing.sort(key=lambda episode: (np.fmin(episode.start, np.inf), -episode.score))
+        return standing, len(found) - len(standing)
 
     def shift(self, flagged_cells: pl.DataFrame, rows: int) -> str | None:
         """A note, if a table of `rows` rows is flagged far above the fitted rate."""
@@ -206,8 +215,8 @@ class Model:
         return describe_shift(own, rows, max(self.flagged_share, self.false_alarms))
 
 
-def describe_quieted(rows: int) -> str:
-    return f"Verdicts have quieted {rows:,} finding{'s' * (rows != 1)}."
+def describe_quieted(count: int, what: str = "finding") -> str:
+    return f"Verdicts have quieted {count:,} {what}{'s' * (count != 1)}."
 
 
 def threshold_of(false_alarms: float) -> float:

@@ -1,8 +1,9 @@
-"""Scores a log that comes piece by piece."""
+"""Scores a log or event records that come piece by piece."""
 
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from whyodd.engine.driver import Piece
 from whyodd.engine.model import Model
@@ -10,7 +11,7 @@ from whyodd.engine.tables import Slice, Table, like
 from whyodd.findings import Findings
 from whyodd.scoring.assessment import Assessment
 
-REMEMBERED = 10_000  # rows, among which a repeat is noticed
+REMEMBERED = 10_000  # rows, among which a repeat or a burst is noticed
 
 
 class Monitor:
@@ -18,7 +19,7 @@ class Monitor:
 
     def __init__(self, model: Model) -> None:
         self._model, self._driver, self._rows = model, model.driver(), 0
-        self._follower = model.require_log("monitor").start(jobs=1)
+        self._follower = model.sensors.start(jobs=1) if model.sensors else None
 
     def explain(self, rows: Any, *, all_rows: bool = False, keep_columns: bool = False) -> Any:
         """The findings of the next rows, oldest first. `row` counts from the monitor's start."""
@@ -33,3 +34,7 @@ class Monitor:
         driver = self._driver.gather(piece, REMEMBERED)
         parts = model.stream(piece, findings, driver=driver, follower=self._follower)
         return like(rows, Findings.join(list(parts)).table, same_rows=True)
+
+    def episodes(self) -> pl.DataFrame:
+        """What is odd about a vendor, a host or a user, among the rows that it remembers."""
+        return self._model.episodes_by(self._driver)

@@ -14,27 +14,34 @@ from whyodd.engine.tables import Slice, Table, tickets
 from whyodd.errors import WhyoddError
 from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.scoring.assessment import Assessment
+from whyodd.checks.episode import Episode
+from whyodd.verdicts.episodes import EpisodeVerdict
 from whyodd.verdicts.feedback import Feedback
 
 SAMPLE_ROWS, EPISODE_ROWS = 600, 200
 
 
 def review(model: Model, table: Table, verdicts: Mapping[Any, bool]) -> Model:
-    """`verdicts` are by a row's position or a pattern's name.
+    """`verdicts` are by a row's position, a pattern's name or an episode's reason.
 
     `table` is matched, and has been gone through once if it is a file.
     """
     on_rows, on_patterns = _checked(verdicts, len(table))
     if not (on_rows or on_patterns):
         return model
+    checks_alone = replace(model, feedback=None)
+    on_episodes = _on_episodes(checks_alone, table, on_rows, on_patterns)
+    for episode, is_problem in on_episodes:
+        if on_patterns.pop(episode.reason, None) is not None and episode.where and episode.rows:
+            on_rows = {int(episode.first_row or 0): is_problem} | on_rows  # it stands for the rest
     patterns = find_patterns(model, table, on_patterns)
     for name, is_problem in on_patterns.items():
         # Each row of a problem is one too. A fine row with no fault to dismiss is taught as a row.
         rows = [row for row, odd_columns in patterns[name].items() if is_problem or not odd_columns]
         on_rows = {row: is_problem for row in rows if row not in on_rows} | on_rows
 
-    checks_alone = replace(model, feedback=None)
     feedback = model.feedback or _start(checks_alone, table)
+    feedback = feedback.with_episodes(EpisodeVerdict.on(*pair) for pair in on_episodes)
     if on_rows:
         episodes = _episodes(checks_alone, table, on_rows) if model.sensors else {}
         # An episode's worst row stands for it, and the last verdict on any of its rows counts.
@@ -51,6 +58,19 @@ def review(model: Model, table: Table, verdicts: Mapping[Any, bool]) -> Model:
     fine = [name for name, is_problem in on_patterns.items() if not is_problem]
     seen = cases_in(checks_alone, table, {name: patterns[name] for name in fine})
     return replace(model, feedback=feedback.with_patterns(on_patterns, seen))
+
+
+def _on_episodes(
+    model: Model, table: Table, on_rows: Mapping[int, bool], by_text: Mapping[str, bool]
+) -> list[tuple[Episode, bool]]:
+    """An episode gets a verdict by its reason, or through a row that is flagged for that reason."""
+    episodes, _ = model.set_episodes(model.driver().gather(table).context(np.zeros(0, int)))
+    said = dict(by_text)
+    if episodes and on_rows:
+        findings = model.findings(model.assess_rows(table, np.array(list(on_rows)))).table
+        told = list(zip(findings["reason"].fill_null(""), on_rows.values(), strict=True))
+        said = {e.reason: v for e in episodes for reason, v in told if e.reason in reason} | said
+    return [(episode, said[episode.reason]) for episode in episodes if episode.reason in said]
 
 
 def _start(model: Model, table: Table) -> Feedback:

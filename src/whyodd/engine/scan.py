@@ -61,9 +61,24 @@ class ScanResult:
             return None
         return Ranking.of(self.scores, self.is_outlier)
 
-    @cached_property
+    @property
     def set_episodes(self) -> list[Episode]:
+        """Those about a vendor, a host or a load."""
+        return self._set_episodes[0]
+
+    @property
+    def quieted_episodes(self) -> int:
+        return self._set_episodes[1]
+
+    @cached_property
+    def _set_episodes(self) -> tuple[list[Episode], int]:
         return self.model.set_episodes(self.listed.cells.context)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The position in the table of each of the `scores`. History has none."""
+        since = self.model.changes.since
+        return since.rows if since else np.arange(len(self.scores))
 
     def episode_table(self) -> pl.DataFrame:
         return self.episodes.table() if self.episodes else episode_table(self.set_episodes)

@@ -100,7 +100,7 @@ class Table:
 
     def sample(self, seed: int) -> Slice:
         """As many rows as a detector fits on, drawn uniformly and kept in order."""
-        rows, frames, start = _winners(seed, len(self), sample_size(len(self.names))), [], 0
+        rows, frames, start = winners(seed, len(self), sample_size(len(self.names))), [], 0
         for batch, _ in self._batches():
             first, last = rows.searchsorted([start, start + len(batch)])
             chosen = batch if last - first == len(batch) else batch[rows[first:last] - start]
@@ -148,7 +148,7 @@ def tickets(seed: int, first: int, count: int) -> np.ndarray:
     return np.random.Generator(np.random.PCG64(seed).advance(first)).random(count)
 
 
-def _winners(seed: int, rows: int, size: int) -> np.ndarray:
+def winners(seed: int, rows: int, size: int) -> np.ndarray:
     """The positions, in order, of the `size` rows with the lowest tickets."""
     if rows <= size:
         return np.arange(rows)

@@ -17,7 +17,7 @@ from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError
 from whyodd.files.batches import Batch
-from whyodd.files.verdicts import EXAMPLE_ROW, PATTERN, VERDICT, name_key, read_verdict_file
+from whyodd.files.verdicts import EPISODE, EXAMPLE_ROW, PATTERN, VERDICT, name_key, read_verdict_file
 from whyodd.findings.tables import output_names
 
 
@@ -59,6 +59,9 @@ def _verdicts(model: Model, table: Table, where: str, part: Batch) -> dict[int |
         cells = frame[name] if name in frame.columns else pl.repeat(None, len(frame), eager=True)
         return as_text(cells).replace("", None)
 
+    if EPISODE in frame and model.sensors is None:  # such an episode may have no row
+        reasons = texts(EPISODE).fill_null("").str.strip_prefix("'")
+        return dict(zip(reasons, frame[VERDICT], strict=True))
     rows, ids = texts("row"), _keys(texts(id_name))
     # A line that names a row is about that row, even if it says which pattern the row is in.
     patterns = texts(PATTERN).set(rows.is_not_null() | pl.Series(ids > 0), None)

@@ -10,8 +10,8 @@ from whyodd.files.batches import Batch, join
 from whyodd.files.reading import open_table
 from whyodd.files.source import Source
 
-SHEET, PATTERNS_SHEET = "Findings", "Patterns"
-VERDICT, PATTERN = "verdict", "pattern"
+SHEET, PATTERNS_SHEET, EPISODES_SHEET = "Findings", "Patterns", "Episodes"
+VERDICT, PATTERN, EPISODE = "verdict", "pattern", "episode_reason"
 EXAMPLE_ROW = "example_row"  # with its code, it ties a pattern's line to the table
 _PROBLEM = """problem, problems, p, bad, wrong, error, issue, fraud, outlier, anomaly, invalid,
     real, real problem, not ok, not fine, nok, true positive, tp, true, t, yes, y, 1"""
@@ -33,9 +33,9 @@ def read_verdict_file(path: str | os.PathLike[str]) -> dict[str, Batch]:
         sources = {f"{path}": open_table(path, sheet=SHEET, header=True)}
     except FileError:  # it is not our workbook
         sources = {f"{path}": open_table(path, header=True)}
-    with suppress(FileError):
-        patterns = open_table(path, sheet=PATTERNS_SHEET, header=True)
-        sources[f"{path}, sheet {PATTERNS_SHEET}"] = patterns
+    for sheet in (PATTERNS_SHEET, EPISODES_SHEET):
+        with suppress(FileError):
+            sources[f"{path}, sheet {sheet}"] = open_table(path, sheet=sheet, header=True)
     # The Patterns sheet of release 0.2.0 has no column for verdicts.
     parts = {where: _verdicts(where, source) for where, source in sources.items()}
     found = {where: part for where, part in parts.items() if part is not None}
@@ -53,7 +53,8 @@ def _verdicts(where: str, source: Source) -> Batch | None:
     columns = {name_key(series.name): series for series in reversed(whole.frame.get_columns())}
     if "first_row" in columns:  # a list of episodes
         columns = {"row": columns["first_row"]} | columns
-        columns.pop("reason", None)  # which tells of many rows
+        if "reason" in columns:  # which tells of many rows
+            columns[EPISODE] = columns.pop("reason")
     if VERDICT not in columns:
         return None
     lines = (

@@ -44,5 +44,5 @@ def where(episode: Episode) -> str:
 
 def weightiest(episodes: list[Episode], count: int) -> list[Episode]:
     """The highest and longest ones, still oldest first."""
-    weights = [-own.score * np.log2(1 + own.rows) for own in episodes]
+    weights = [-own.score * np.log2(2 + own.rows) for own in episodes]
     return [episodes[place] for place in np.sort(np.argsort(weights, kind="stable")[:count])]

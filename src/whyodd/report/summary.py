@@ -14,11 +14,12 @@ from whyodd.report import score_charts, wording
 from whyodd.report.error_charts import Errors
 from whyodd.report.formula_charts import formula_charts
 from whyodd.report.listing import MOST_PATTERNS, Listing
+from whyodd.report.log_wording import weightiest
 from whyodd.report.pool import Pool
 from whyodd.report.subspace_charts import Backdrop
 from whyodd.report.timeline import summarise_log
 
-MOST_SUBSPACES, MOST_COLUMNS = 3, 2000
+MOST_SUBSPACES, MOST_COLUMNS, MOST_EPISODES = 3, 2000, 100
 CHART_BYTES = 3_000_000  # Plotly itself takes nearly half of the report's 10 MB
 
 
@@ -50,6 +51,11 @@ def summarise(scan: ScanResult, sample: Slice) -> dict[str, Any]:
         "place": "Line" if "line" in scan.findings.table else "Row",
         "rows": rows,
         "log": log,
+        "episodes": [
+            {"heading": wording.heading(episode), "reason": episode.reason, "score": wording.score(episode.score)}
+            for episode in weightiest(scan.set_episodes, MOST_EPISODES)
+        ],
+        "episode_count": len(scan.set_episodes),
         "columns": columns[:MOST_COLUMNS],
         "column_count": len(columns),
         "ignored": len(model.schema.columns) - len(columns),
@@ -97,7 +103,7 @@ def _rows(listing: Listing) -> list[dict[str, Any]]:
             "flagged": found["flagged"],
             "columns": found["columns"],
             "reason": found["reason"] or "",
-            "is_outlier": scan.is_outlier is not None and scan.is_outlier[found["row"]],
+            "is_outlier": scan.is_outlier is not None and scan.is_outlier[scan.rows.searchsorted(found["row"])],
             "patterns": [],
         }
         for found, details in zip(listing.table.to_dicts(), listing.details(), strict=True)
@@ -132,7 +138,7 @@ def _details(scan: ScanResult, sample: Slice, pool: Pool) -> list[Any]:
     if not len(listed.scores):
         return []
     errors = Errors.of(scan.model, listed)
-    backdrop = Backdrop(scan.model.schema, sample.frame, scan.flags[sample.rows], listed.cells.text)
+    backdrop = Backdrop(scan.model.schema, sample.frame, np.isin(sample.rows, scan.rows[scan.flags]), listed.cells.text)
     subspaces, details = subspaces_of(scan.findings), []
     found = scan.findings.table.head(REPORT_ROWS).select("row", "columns")
     for place, (row, columns) in enumerate(found.iter_rows()):

@@ -59,7 +59,7 @@ class Timeline:
         times, curves = [], [dict.fromkeys(_sensors_of(model, own), blank) for own in episodes]
         for rows, history, *_ in model.driver().map(scan.table, lambda cells, _: cells.context):
             assert history
-            times.append(history.times[np.isin(rows, peaks)])
+            times.append(history.times[np.isin(rows, scan.rows[peaks])])
             for episode, own in zip(episodes, curves, strict=True):
                 start, end = _surrounding(check, episode)
                 is_near = (history.times >= start) & (history.times <= end)

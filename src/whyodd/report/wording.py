@@ -1,7 +1,10 @@
 """The phrases that the terminal and the report share."""
 
+import numpy as np
 import polars as pl
 
+from whyodd.checks.episode import Episode
+from whyodd.columns.calendars import DAY
 from whyodd.engine.model import describe_quieted
 from whyodd.engine.scan import ScanResult
 
@@ -27,7 +30,20 @@ def verdict(scan: ScanResult) -> str:
 
 def quieted(scan: ScanResult) -> str:
     """Empty for a model that has no verdicts."""
-    return describe_quieted(scan.quieted) if scan.model.feedback else ""
+    said = describe_quieted(scan.quieted) if scan.model.feedback else ""
+    if scan.quieted_episodes:
+        said = f"{said.removesuffix('.')} and {counted(scan.quieted_episodes, 'episode')}."
+    return said
+
+
+def heading(episode: Episode) -> str:
+    """Of an episode about a set of rows: "burst, 2026-01-02 11:00 to 2026-01-02 11:01"."""
+    if np.isnan(episode.start):
+        return episode.kind
+    are_days = episode.start % DAY == episode.end % DAY == 0
+    ends = np.array([episode.start, episode.end]).astype("datetime64[s]")
+    moments = dict.fromkeys(np.datetime_as_string(ends, "D" if are_days else "m").tolist())
+    return f"{episode.kind}, {' to '.join(moments).replace('T', ' ')}"
 
 
 def flagged(scan: ScanResult) -> str:

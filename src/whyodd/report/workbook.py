@@ -23,6 +23,9 @@ from whyodd.columns.spelling import cell_list, spell
 from whyodd.files import atomic_path
 from whyodd.files.units import CURRENCIES
 from whyodd.files.verdicts import EXAMPLE_ROW, PATTERNS_SHEET, SHEET, VERDICT, name_key
+from whyodd.engine.scan import ScanResult
+from whyodd.files.verdicts import EPISODES_SHEET
+from whyodd.report import wording
 from whyodd.findings.tables import RESERVED, output_names
 
 MOST_ROWS = 100_000
@@ -59,10 +62,8 @@ class Workbook:
     def add_cells(self, cells: pl.DataFrame) -> None:
         self.cells.append(cells.filter(pl.col("row").is_in(self.rows["row"].implode())))
 
-    def write(
-        self, path: Path, names: list[str], summary: Sequence[str], conditions: Mapping[str, str]
-    ) -> None:
-        """`names` are the table's columns, as the model knows them. `summary` gets a sheet."""
+    def write(self, path: Path, scan: ScanResult) -> None:
+        names, conditions = scan.table.names, scan.conditions
         if self.flagged > MOST_ROWS:
             log.warning(f"{path} has the {MOST_ROWS:,} oddest rows. A .csv file would have all.")
         inputs = self.rows.select(
@@ -78,8 +79,15 @@ class Workbook:
                 shared = pl.col("pattern").replace_strict(conditions, default=None)
                 patterns = patterns.with_columns(condition=shared)
             add_sheet(book, PATTERNS_SHEET, patterns)
-            if summary:
-                add_sheet(book, "Summary", pl.DataFrame({"summary": summary}))
+            if len(episodes := scan.episode_table()):
+                episodes = episodes.with_columns(
+                    pl.col("score").round(1),
+                    pl.col("columns").list.join(", "),
+                    pl.lit(None, pl.String).alias(VERDICT),
+                )
+                add_sheet(book, EPISODES_SHEET, episodes.head(MOST_ROWS))
+            summary = wording.verdict(scan), wording.chance(scan)
+            add_sheet(book, "Summary", pl.DataFrame({"summary": summary}))
 
     def _findings(
         self, book: xlsxwriter.Workbook, columns: list[str], codes: pl.Series, cells: pl.DataFrame

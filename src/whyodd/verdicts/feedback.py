@@ -16,6 +16,8 @@ from whyodd.scoring.assessment import Assessment
 from whyodd.totals.repeats import are_repeats
 from whyodd.verdicts.cases import Case, Story, largest, stories_of
 from whyodd.verdicts.dismissals import Dismissals, aftermath, widened
+from whyodd.verdicts.episodes import EpisodeVerdict, is_fine
+from whyodd.checks.episode import Episode
 from whyodd.verdicts.features import RowFeatures
 from whyodd.verdicts.regression import Regression, shifted
 from whyodd.verdicts.resemblance import Resemblance
@@ -51,6 +53,7 @@ class Feedback:
     regression: Regression
     resemblance: Resemblance
     patterns: tuple[PatternVerdict, ...] = ()
+    episodes: tuple[EpisodeVerdict, ...] = ()
 
     @classmethod
     def start(cls, usual: ReferenceQuantiles, sample: Assessment) -> Self:
@@ -109,7 +112,8 @@ class Feedback:
         resemblance = self.resemblance.counted(rows.cells, is_problem).counted(
             rows.cells.take(np.flatnonzero(~is_new)), ~is_problem[~is_new], times=-1
         )
-        return type(self)(tuple(verdicts), self.features, regression, resemblance, patterns)
+        parts = tuple(verdicts), self.features, regression, resemblance, patterns, self.episodes
+        return type(self)(*parts)
 
     def with_patterns(
         self, verdicts: Mapping[str, bool], seen: Mapping[str, Iterable[Case]]
@@ -121,6 +125,14 @@ class Feedback:
             cases = () if is_problem else largest([*earlier, *map(widened, seen[name])])
             patterns[name] = PatternVerdict(name, is_problem, cases)
         return replace(self, patterns=tuple(patterns.values()))
+
+    def with_episodes(self, verdicts: Iterable[EpisodeVerdict]) -> Self:
+        latest = {verdict.subject: verdict for verdict in (*self.episodes, *verdicts)}
+        return replace(self, episodes=tuple(latest.values()))
+
+    def quiets(self, episode: Episode) -> bool:
+        fine_patterns = [pattern.name for pattern in self.patterns if pattern.cases]
+        return episode.pattern in fine_patterns or is_fine(episode, self.episodes)
 
     def adjusted(
         self, schema: Schema, usual: ReferenceQuantiles, rows: Assessment, threshold: float
