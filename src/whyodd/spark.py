@@ -122,7 +122,11 @@ def explain(
 
 
 def episodes(
-    detector: "BaseDetector", table: DataFrame, *, rename: "Rename" = None, without: "Without" = None
+    detector: "BaseDetector",
+    table: DataFrame,
+    *,
+    rename: "Rename" = None,
+    without: "Without" = None,
 ) -> pl.DataFrame:
     """What is odd about a vendor, a host or the load, as in `BaseDetector.episodes`.
 

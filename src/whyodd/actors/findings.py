@@ -8,6 +8,7 @@ import numpy as np
 from whyodd.actors.activity import LIMIT, Activity, Keying
 from whyodd.columns import Column
 
+GROUP_KINDS = "burst", "spread", "rhythm", "hours"  # those that flag rows
 FALSE_EPISODES = 0.02  # that a clean table may have, at the default false-alarm rate
 DEFAULT_NATS = np.log(1000)  # which flag a row at that rate
 LEAST_NATS = np.log(100)  # below which nothing is told, whatever the rate

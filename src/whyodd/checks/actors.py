@@ -155,7 +155,10 @@ class Judged:
         where = " and ".join(
             f"{name} is {value}" for name, value in self.findings.subjects(finding)
         )
-        start, end = finding.span or (activity["start"][entries].min(), activity["end"][entries].max())
+        start, end = finding.span or (
+            activity["start"][entries].min(),
+            activity["end"][entries].max(),
+        )
         episode = Episode(
             first_row=None,
             last_row=None,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import combinations, filterfalse
 from pathlib import Path
 
@@ -25,20 +26,18 @@ from whyodd.cli.settings import (
 from whyodd.columns import find_column, read_labels
 from whyodd.engine import fitting
 from whyodd.engine.copies import write_copy
+from whyodd.engine.logs import infer_schema
 from whyodd.engine.matching import Changes
 from whyodd.engine.mending import as_changes, chosen_changes
 from whyodd.engine.model import Model
 from whyodd.engine.scan import Sink, scan_table
-from whyodd.engine.tables import Rows, Slice, Table
-from whyodd.engine.logs import infer_schema
 from whyodd.engine.since import EarlierRows, find_since
-from dataclasses import replace
+from whyodd.engine.tables import Rows, Slice, Table
 from whyodd.errors import FileError, WhyoddError
 from whyodd.files import TableWriter, check_output, open_table
 from whyodd.files.locks import locked
 from whyodd.files.reading import files_of
 from whyodd.files.writing import is_workbook
-from whyodd.report import wording
 from whyodd.report.wording import counted
 from whyodd.saved import load_model, save_model
 from whyodd.settings import seed_of
@@ -112,7 +111,9 @@ def score(
     table = _open(input, output.paths, model, copy=output.mended)
     if output.since is not None:
         time = fitted.parameters.get("time")
-        since = find_since(fitted.match(table), fitted.schema, output.since, time, changes.dropped(fitted.schema))
+        since = find_since(
+            fitted.match(table), fitted.schema, output.since, time, changes.dropped(fitted.schema)
+        )
         fitted = replace(fitted, changes=replace(changes, since=since))
     _judge(table, fitted, None, output, label, normal)
 

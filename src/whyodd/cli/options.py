@@ -100,9 +100,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Timing:
-    time: Annotated[str | None, option("COLUMN", "The time of a log or of records.")] = (
-        None
-    )
+    time: Annotated[str | None, option("COLUMN", "The time of a log or of records.")] = None
     no_time: Annotated[bool, option(None, "Use no time: no log, no bursts.", "--no-time")] = False
     by: Annotated[str | None, option("COLUMN", "The machine of a log, or who acts in records.")] = (
         None

@@ -128,9 +128,7 @@ class Driver:
             elif only is not None and history:
                 places = np.flatnonzero(np.isin(part.rows, only))
                 cells, history = cells.take(places), history.take(places)
-            cells = with_horizons(
-                replace(cells, context=self.context(chosen.rows, history))
-            )
+            cells = with_horizons(replace(cells, context=self.context(chosen.rows, history)))
             for check in self._checks:
                 cells = check.prepare(cells)
             return function(cells, chosen)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import polars as pl
 
+from whyodd.actors.findings import GROUP_KINDS
 from whyodd.checks.check import Check
 from whyodd.checks.episode import Episode
 from whyodd.checks.sensors import Sensors
@@ -119,7 +120,9 @@ class Model:
 
     def driver(self) -> Driver:
         without, since = self.changes.dropped(self.schema), self.changes.since
-        return Driver(self.schema, self.checks, self.parse, without, since.time if since else -np.inf)
+        return Driver(
+            self.schema, self.checks, self.parse, without, since.time if since else -np.inf
+        )
 
     def judge(self, cells: Cells) -> Assessment:
         """The `cells` come from a driver."""
@@ -202,7 +205,9 @@ class Model:
     def set_episodes(self, context: Context) -> tuple[list[Episode], int]:
         """Those that follow from a table's totals, oldest first; and how many verdicts quiet."""
         found = [each for check in self.checks for each in check.episodes(self.schema, context)]
-        found = [each for each in found if each.score > self.threshold and not each.end < context.since]
+        found = [
+            each for each in found if each.score > self.threshold and not each.end < context.since
+        ]
         standing = [each for each in found if not (self.feedback and self.feedback.quiets(each))]
         standing.sort(key=lambda episode: (np.fmin(episode.start, np.inf), -episode.score))
         return standing, len(found) - len(standing)
@@ -211,7 +216,8 @@ class Model:
         """A note, if a table of `rows` rows is flagged far above the fitted rate."""
         if self.sensors:  # one fault flags many rows
             return None
-        own = flagged_cells.filter(pl.col("kind") != SIMILAR)  # verdicts are no shift
+        # Neither what verdicts have taught nor the rows of one episode are a shift.
+        own = flagged_cells.filter(~pl.col("kind").is_in([SIMILAR, *GROUP_KINDS]))
         return describe_shift(own, rows, max(self.flagged_share, self.false_alarms))
 
 

@@ -37,7 +37,8 @@ def find_patterns(model: Model, table: Table, names: Collection[str]) -> dict[st
             some = listed([repr(known) for known in found][:MOST_NAMED], "or") if found else ""
             hint = f"Name one such as {some}" if some else "Nothing in it is flagged"
             raise WhyoddError(
-                f"There is a verdict on the pattern or episode {name!r}, which {table.name} does not have. "
+                f"There is a verdict on the pattern {name!r}, which {table.name} does not have, "
+                "nor an episode with that reason. "
                 f"{hint}. Rows go by their positions."
             )
     return {name: found[name] for name in names}

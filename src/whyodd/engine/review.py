@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from whyodd.checks.episode import Episode
 from whyodd.engine.model import Model
 from whyodd.engine.pattern_rows import cases_in, find_patterns
 from whyodd.engine.tables import Slice, Table, tickets
 from whyodd.errors import WhyoddError
 from whyodd.findings.episodes import Episodes, Flagged
 from whyodd.scoring.assessment import Assessment
-from whyodd.checks.episode import Episode
 from whyodd.verdicts.episodes import EpisodeVerdict
 from whyodd.verdicts.feedback import Feedback
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import TypeVar
@@ -23,13 +22,19 @@ _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(min|h|d|w)(?:ute|our|ay|eek)?s?")
 _SECONDS = {"min": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 
 
-def find_since(table: Table, schema: Schema, since: str, time: str | bool | None, without: Collection[str] = ()) -> Since:
+def find_since(
+    table: Table, schema: Schema, since: str, time: str | bool | None, without: Collection[str] = ()
+) -> Since:
     """`since` is a date, or a span back from the newest row. `time` is the option of that name."""
     if time is False:
         raise WhyoddError("--since goes by the time, and --no-time denies it. Keep one.")
-    clock = find_clock(schema.parse(table.sample(0).frame, without), None if time is None else str(time))
+    clock = find_clock(
+        schema.parse(table.sample(0).frame, without), None if time is None else str(time)
+    )
     if clock is None:
-        raise WhyoddError("--since needs a column of dates, and none was found. Name it with --time.")
+        raise WhyoddError(
+            "--since needs a column of dates, and none was found. Name it with --time."
+        )
 
     def read(part: Slice) -> np.ndarray:
         return clock.times(schema.parse(part.frame, only=clock.columns))

@@ -17,7 +17,14 @@ from whyodd.engine.model import Model
 from whyodd.engine.tables import Slice, Table
 from whyodd.errors import FileError
 from whyodd.files.batches import Batch
-from whyodd.files.verdicts import EPISODE, EXAMPLE_ROW, PATTERN, VERDICT, name_key, read_verdict_file
+from whyodd.files.verdicts import (
+    EPISODE,
+    EXAMPLE_ROW,
+    PATTERN,
+    VERDICT,
+    name_key,
+    read_verdict_file,
+)
 from whyodd.findings.tables import output_names
 
 

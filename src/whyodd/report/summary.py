@@ -52,7 +52,11 @@ def summarise(scan: ScanResult, sample: Slice) -> dict[str, Any]:
         "rows": rows,
         "log": log,
         "episodes": [
-            {"heading": wording.heading(episode), "reason": episode.reason, "score": wording.score(episode.score)}
+            {
+                "heading": wording.heading(episode),
+                "reason": episode.reason,
+                "score": wording.score(episode.score),
+            }
             for episode in weightiest(scan.set_episodes, MOST_EPISODES)
         ],
         "episode_count": len(scan.set_episodes),
@@ -103,7 +107,8 @@ def _rows(listing: Listing) -> list[dict[str, Any]]:
             "flagged": found["flagged"],
             "columns": found["columns"],
             "reason": found["reason"] or "",
-            "is_outlier": scan.is_outlier is not None and scan.is_outlier[scan.rows.searchsorted(found["row"])],
+            "is_outlier": scan.is_outlier is not None
+            and scan.is_outlier[scan.rows.searchsorted(found["row"])],
             "patterns": [],
         }
         for found, details in zip(listing.table.to_dicts(), listing.details(), strict=True)
@@ -138,7 +143,12 @@ def _details(scan: ScanResult, sample: Slice, pool: Pool) -> list[Any]:
     if not len(listed.scores):
         return []
     errors = Errors.of(scan.model, listed)
-    backdrop = Backdrop(scan.model.schema, sample.frame, np.isin(sample.rows, scan.rows[scan.flags]), listed.cells.text)
+    backdrop = Backdrop(
+        scan.model.schema,
+        sample.frame,
+        np.isin(sample.rows, scan.rows[scan.flags]),
+        listed.cells.text,
+    )
     subspaces, details = subspaces_of(scan.findings), []
     found = scan.findings.table.head(REPORT_ROWS).select("row", "columns")
     for place, (row, columns) in enumerate(found.iter_rows()):

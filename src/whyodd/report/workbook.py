@@ -20,13 +20,19 @@ from whyodd.columns import Kind, Schema
 from whyodd.columns.fingerprints import CODE, row_codes
 from whyodd.columns.numbers import NumberColumn
 from whyodd.columns.spelling import cell_list, spell
+from whyodd.engine.scan import ScanResult
 from whyodd.files import atomic_path
 from whyodd.files.units import CURRENCIES
-from whyodd.files.verdicts import EXAMPLE_ROW, PATTERNS_SHEET, SHEET, VERDICT, name_key
-from whyodd.engine.scan import ScanResult
-from whyodd.files.verdicts import EPISODES_SHEET
-from whyodd.report import wording
+from whyodd.files.verdicts import (
+    EPISODES_SHEET,
+    EXAMPLE_ROW,
+    PATTERNS_SHEET,
+    SHEET,
+    VERDICT,
+    name_key,
+)
 from whyodd.findings.tables import RESERVED, output_names
+from whyodd.report import wording
 
 MOST_ROWS = 100_000
 WIDEST = 55  # letters

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whyodd.checks.check import CLEAR, Evidence
+from whyodd.checks.episode import Episode
 from whyodd.columns import Cells, Schema
 from whyodd.columns.fingerprints import fingerprints
 from whyodd.context.quantiles import ReferenceQuantiles
@@ -17,7 +18,6 @@ from whyodd.totals.repeats import are_repeats
 from whyodd.verdicts.cases import Case, Story, largest, stories_of
 from whyodd.verdicts.dismissals import Dismissals, aftermath, widened
 from whyodd.verdicts.episodes import EpisodeVerdict, is_fine
-from whyodd.checks.episode import Episode
 from whyodd.verdicts.features import RowFeatures
 from whyodd.verdicts.regression import Regression, shifted
 from whyodd.verdicts.resemblance import Resemblance
