@@ -97,3 +97,10 @@ def test_an_id_that_was_unique_is_used_twice(ledger, rng):
     later[50, "payment_id"] = later["payment_id"][20]
     found = whyodd.Detector().fit(table[:4000]).explain(later)
     assert found["reason"][50] == "the row repeats row 20 in payment_id"
+
+
+def test_coarse_amounts_meet_by_chance_and_are_no_repeats(ledger, rng):
+    table = ledger.with_columns(
+        amount=rng.normal(50_000, 9000, len(ledger)).round(-1), line=rng.random(len(ledger))
+    )
+    assert whyodd.Detector().fit(table).explain_cells(table).filter(kind="repeat").is_empty()

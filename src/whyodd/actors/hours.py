@@ -10,7 +10,7 @@ from whyodd.actors.findings import LEAST_NATS, Finding, Findings, among
 from whyodd.actors.roles import HOUR
 from whyodd.columns.calendars import DAY
 from whyodd.columns.hashing import bits_for, look_up, shortened
-from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
+from whyodd.thresholds import COMMON_ROWS, HABIT, PRIVACY_FLOOR, SELDOM
 
 WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
 CLOSED = SELDOM / 10  # the share of rows that all the times at which a table is closed may hold
@@ -70,7 +70,7 @@ class Timetable(NamedTuple):
 
     def kept(self) -> "Timetable":
         """For a model: only the actors that were active several times, under short hashes."""
-        is_kept = self.counts.sum(1) >= COMMON_ROWS
+        is_kept = self.counts.sum(1) >= PRIVACY_FLOOR
         bits = bits_for(is_kept.sum())
         hashes, counts = shortened(self.hashes[is_kept], bits), self.counts[is_kept]
         return Timetable(self.rows, hashes, counts.astype(np.uint16), bits)

@@ -45,6 +45,7 @@ class Pairs(NamedTuple):
     of_vendor: np.ndarray  # (2, pairs): its other amounts that recur, and all its other amounts
     copies: np.ndarray  # the rows of any vendor that have its amount
     amounts: np.ndarray  # (sizes, 2): how many amounts the table has of each kind
+    coincidences: np.ndarray  # flat `KINDS`: the pairs that chance alone would make
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,9 @@ class PaidTwice(Total[Pairs]):
             wait=pl.last("time") - pl.first("time"),
         )
         by_vendor = pl.DataFrame({"vendor": vendors, "recurs": is_recurring}).group_by("vendor")
+        habits = by_vendor.agg(pl.sum("recurs"), amounts=pl.len())
         pairs = groups.filter(pl.col("len") == 2, pl.col("wait") < (WAITS[-1] + 1) * DAY)
-        pairs = pairs.join(by_vendor.agg(pl.sum("recurs"), amounts=pl.len()), "vendor").sort(
-            "later"
-        )
+        pairs = pairs.join(habits, "vendor").sort("later")
         waits, alike = pairs["wait"].to_numpy(), np.sort(cents)
         first, last = (np.searchsorted(alike, pairs["cents"], side) for side in ("left", "right"))
         return Pairs(
@@ -112,6 +112,7 @@ class PaidTwice(Total[Pairs]):
             pairs.select("recurs", "amounts").to_numpy().T.astype(float) - 2,
             last - first,
             np.bincount(kinds, minlength=2 * len(SIZES)).reshape(-1, 2),
+            _coincidences(frame.with_columns(kind=kinds).filter(~is_recurring), habits["amounts"]),
         )
 
     def recent(self, merged: list[pl.DataFrame], rows: int) -> list[pl.DataFrame]:
@@ -189,12 +190,25 @@ def _vendor_keys(names: pl.Series) -> np.ndarray:
     return names.replace_strict(distinct, text_keys(bare), return_dtype=pl.UInt64).to_numpy()
 
 
+def _coincidences(amounts: pl.DataFrame, of_vendors: pl.Series) -> np.ndarray:
+    """Where different vendors often get equal `amounts`, now and then one vendor gets both."""
+    if amounts.is_empty():
+        return np.zeros(np.prod(KINDS))
+    equal = amounts.group_by("cents").agg(pl.first("kind"), pl.len().clip(0, COMMON_ROWS))
+    pairs = np.bincount(equal["kind"], equal["len"] * (equal["len"] - 1) / 2, 2 * len(SIZES))
+    same_vendor = ((of_vendors / of_vendors.sum()) ** 2).sum()
+    days = np.ptp(amounts["time"].to_numpy()) / DAY + 1
+    as_soon = np.diff(np.minimum((2 * np.array(WAITS) + 1) / days, 1), prepend=0)
+    return np.outer(pairs * same_vendor, as_soon).ravel()
+
+
 def _rates(pairs: Pairs, rows: int) -> np.ndarray:
     """The pairs of vendors whose amounts often recur say nothing of the others'."""
     amounts = np.repeat(pairs.amounts.ravel(), len(WAITS))
     is_telling = pairs.of_vendor[0] <= 0.2 * pairs.of_vendor[1]
     counts = np.bincount(pairs.kinds[is_telling], minlength=len(amounts))
     rates = (counts + 0.5) / (amounts + 1)
+    rates[3 * pairs.coincidences > np.maximum(counts, 1)] = 1
     # The rarest kinds, and of those the largest, are kept until the budget is spent.
     flagged = np.bincount(pairs.kinds, _nats(pairs, rates) > np.log(1000), len(rates))
     order = np.argsort(rates / _stakes(np.arange(len(rates))))

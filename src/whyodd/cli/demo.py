@@ -9,10 +9,19 @@ LABEL = "is_outlier"
 ROWS = 2000
 COUNTRIES = {"Bergen": "Norway", "Lisbon": "Portugal", "Riga": "Latvia"}
 COMMUTES = {"walk": (0.5, 3), "bicycle": (2, 12), "train": (15, 60)}  # in km
+SUPPLIERS = [
+    f"{name} {kind}"
+    for name in ("Harbour", "Station", "Garden", "Castle", "River", "Market", "Airport", "Old Town")
+    for kind in ("Hotel", "Inn", "Lodge")
+]
 
 
 def staff(seed: int) -> pl.DataFrame:
-    """Employees, with a child, a typo, a repeat, and eight rows that are odd in no one column."""
+    """Employees and their trips, with faults of every kind.
+
+    There is a child, a typo, a repeat, a burst of bookings, and eight rows that are odd in no one
+    column.
+    """
     rng = np.random.default_rng([seed, 1])
     table = employees(ROWS, random_state=seed)
     abroad, walkers, overbilled = np.split(rng.choice(ROWS - 1, 8, replace=False), [2, 5])
@@ -29,13 +38,20 @@ def staff(seed: int) -> pl.DataFrame:
     bill = nights * rate * rng.uniform(1, 1.08, ROWS)
     bill[overbilled] *= 1.8
 
-    planted = np.isin(np.arange(ROWS), [*abroad, *walkers, *overbilled])
+    booked = np.busday_offset("2026-01-05", rng.integers(250, size=ROWS))
+    supplier = rng.choice(SUPPLIERS, ROWS)
+    burst = np.setdiff1d(np.arange(ROWS - 1), [*abroad, *walkers, *overbilled])[640:652]
+    booked[burst], supplier[burst] = "2026-06-17", SUPPLIERS[0]
+
+    planted = np.isin(np.arange(ROWS), [*abroad, *walkers, *overbilled, *burst])
     table = table.select(
         pl.Series("employee", [f"E{1001 + row}" for row in range(ROWS)]),
         pl.exclude(LABEL),
         pl.Series("country", country, pl.String),
         pl.Series("travel", travel),
         pl.Series("commute", [f"{km:.1f} km" for km in distance]),
+        pl.Series("booked", booked),
+        pl.Series("supplier", supplier),
         pl.Series("hotel_nights", nights),
         pl.Series("room_rate", [f"${amount}" for amount in rate]),
         pl.Series("hotel_bill", [f"${amount:,.0f}" for amount in bill]),
