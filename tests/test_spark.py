@@ -47,6 +47,25 @@ def test_a_cluster_gives_the_findings_of_a_local_run(distributed, table, keep_co
     assert local["flagged"][-1]
 
 
+def test_a_burst_that_spans_partitions_is_one_episode(session, rng):
+    from whyodd import spark
+
+    days, vendors = rng.integers(200, size=3000), rng.integers(30, size=3000)
+    days[::100], vendors[::100] = 77, 4
+    ledger = pl.select(
+        day=pl.date(2026, 1, 1) + pl.duration(days=pl.Series(days)),
+        vendor=pl.format("V{}", pl.Series(vendors)),
+        weight=pl.Series(rng.random(3000)),
+    )
+    spread = session.createDataFrame(
+        session.sparkContext.parallelize(ledger.rows(), 3), ledger.columns
+    )
+    detector = Detector().fit(ledger)
+    found = spark.episodes(detector, spread)
+    assert found["where"].to_list() == ["vendor is V4"]
+    assert_frame_equal(found, detector.episodes(ledger))
+
+
 def test_a_note_counts_the_quieted_findings(distributed, table, caplog):
     from whyodd import spark
 

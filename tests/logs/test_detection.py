@@ -50,12 +50,11 @@ def test_a_statement_with_a_running_balance_is_no_log(rng):
     assert roles(pl.DataFrame({"paid": paid, "amount": amounts, "sum": amounts.cumsum()})) is None
 
 
-def test_bills_sorted_by_date_score_as_without_time(bills):
+def test_bills_sorted_by_date_are_flagged_as_without_time(bills):
     table = bills().drop("kind").with_columns(pl.col("date").str.to_date("%d/%m/%Y")).sort("date")
     detected, plain = (Detector(time=time).fit(table) for time in (None, False))
-    assert np.array_equal(detected.outlier_score(table), plain.outlier_score(table))
-    with pytest.raises(WhyoddError, match="was not taken for one"):
-        detected.episodes(table)
+    assert np.array_equal(detected.predict(table), plain.predict(table))
+    assert detected.episodes(table).is_empty()
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,7 @@ def _coincidences(amounts: pl.DataFrame, of_vendors: pl.Series) -> np.ndarray:
         return np.zeros(np.prod(KINDS))
     equal = amounts.group_by("cents").agg(pl.first("kind"), pl.len().clip(0, COMMON_ROWS))
     pairs = np.bincount(equal["kind"], equal["len"] * (equal["len"] - 1) / 2, 2 * len(SIZES))
-    same_vendor = ((of_vendors / of_vendors.sum()) ** 2).sum()
+    same_vendor = np.square((of_vendors / of_vendors.sum()).to_numpy()).sum()
     days = np.ptp(amounts["time"].to_numpy()) / DAY + 1
     as_soon = np.diff(np.minimum((2 * np.array(WAITS) + 1) / days, 1), prepend=0)
     return np.outer(pairs * same_vendor, as_soon).ravel()

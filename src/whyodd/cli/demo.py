@@ -38,7 +38,7 @@ def staff(seed: int) -> pl.DataFrame:
     bill = nights * rate * rng.uniform(1, 1.08, ROWS)
     bill[overbilled] *= 1.8
 
-    booked = np.busday_offset("2026-01-05", rng.integers(250, size=ROWS))
+    booked = np.busday_offset(np.datetime64("2026-01-05"), rng.integers(250, size=ROWS))
     supplier = rng.choice(SUPPLIERS, ROWS)
     burst = np.setdiff1d(np.arange(ROWS - 1), [*abroad, *walkers, *overbilled])[640:652]
     booked[burst], supplier[burst] = "2026-06-17", SUPPLIERS[0]
