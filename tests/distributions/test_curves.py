@@ -12,8 +12,8 @@ from whyodd.distributions.regression import regress
 
 
 def nats(sample, *values, step=0.0, trusted=False):
-    own = Sample(np.sort(np.float32(sample)), step, 0.0, lambda *_: False)
-    return np.asarray(Curves.fit(1, sort_out({0: own}, trusted))(np.float32([values])))[0]
+    column = Sample(np.sort(np.float32(sample)), step=step, zero=0.0)
+    return np.asarray(Curves.fit(1, sort_out({0: column}, trusted))(np.float32([values])))[0]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from whyodd.checks.check import (
     Priority,
     beyond_chance,
 )
-from whyodd.checks.margins import sample_of
+from whyodd.checks.segments import sample_of
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Kind
 from whyodd.columns.hashing import WHOLE, bits_for, look_up, shortened
@@ -97,7 +97,7 @@ class Amounts(Check):
             # A row is often its own group's median, and a little noise spreads those out.
             deviations = own.deviations(training.cells) + rng.normal(0, 0.3, len(training.cells))
             if np.isfinite(deviations).any():
-                samples[place] = sample_of(training, own.pair.column, deviations, 0, least_width=10)
+                samples[place] = sample_of(training, own.pair.column, deviations, least_width=10)
         if not samples:
             return None
         groupings = sort_out(samples, training.trusted)

@@ -27,7 +27,7 @@ from whyodd.thresholds import COMMON_ROWS
 STEPS = 40, 200  # the fewest and the most in each of two rounds; between them, nine epochs
 TRAINING_CELLS = 30_000_000  # the most that a round may go through
 TRAINING_COST = 2  # of a cell, beside that of scoring one
-SUSPECT = 2.5  # nats of conflict above the upper quartile
+SUSPECT = 2.5  # nats of conflict above the upper quartile; chosen on the benchmark suites
 
 
 @stored_as(graph="wiring")
@@ -50,9 +50,8 @@ class ColumnAutoencoder(Check):
         if not (parents >= 0).any():
             return None
         parents = np.take_along_axis(parents, np.argsort(parents < 0, 1, kind="stable"), 1)
-        graph = DependencyGraph.of(
-            links.slots, parents, values[:, :STRUCTURE_ROWS], training.drifts
-        )
+        some = values[:, :STRUCTURE_ROWS]
+        graph = DependencyGraph.of(links.slots, parents, some, training.drifts)
         masks = [mask[: values.shape[1]] for mask in training.train_masks]
         rng = training.rng("column autoencoder")
         untrained = [column_network.start(graph, training.levels > 0, rng) for _ in masks]
@@ -61,8 +60,25 @@ class ColumnAutoencoder(Check):
         wanted = np.clip(9 * values.shape[1] // BATCH, *STEPS) * (3 if links.in_groups else 1)
         cells = len(masks) * len(graph.parents) * BATCH  # in a step
         steps = int(max(min(wanted, TRAINING_CELLS // cells), 25))
+
+        def trained(check: Self, is_normal: np.ndarray) -> Self:
+            generators = rng.spawn(len(masks))
+
+            def train(fold: int) -> Weights:
+                network, rows = check.networks[fold], values[:, masks[fold] & is_normal]
+                return column_training.train(network, graph, rows, steps, generators[fold])
+
+            jobs = training.jobs if is_compiled() else 1  # NumPy's small steps hold Python's lock
+            return cls(graph, tuple(in_parallel(train, range(len(masks)), jobs)))
+
         with sized_for(TRAINING_COST * 2 * steps * cells):
-            return cls(graph, tuple(untrained))._fitted(values, masks, steps, training, rng)
+            is_normal = np.ones_like(masks[0])
+            first = trained(cls(graph, tuple(untrained)), is_normal)
+            # The second round goes without the first one's suspects, and so unlearns them.
+            if not training.trusted:
+                is_normal = ~first._suspects(values)
+            seen = pair_codes(graph, values[:, is_normal][:, :STRUCTURE_ROWS])
+            return replace(trained(first, is_normal), seen=seen)
 
     def assess(self, cells: Cells) -> Evidence:
         by_cell, conflict, surprise = self._judge(padded_columns(cells.values))
@@ -75,9 +91,10 @@ class ColumnAutoencoder(Check):
         found: Expectations = [None] * len(places)
         conflicts = Conflicts(self.graph, self.seen, usual)
         for number, network in enumerate(self.networks):
-            own = np.flatnonzero(fold == number)
-            for start in range(0, len(own), 256):
-                columns, rows = places[batch := own[start : start + 256]].T
+            asked = np.flatnonzero(fold == number)
+            for start in range(0, len(asked), 256):  # each cell tries every subset of its parents
+                batch = asked[start : start + 256]
+                columns, rows = places[batch].T
                 predictions = predict(network, self.graph, columns, values[:, rows])
                 for place, prediction in zip(batch, predictions, strict=True):
                     found[place] = conflicts.expectation(prediction, values[:, places[place, 1]])
@@ -93,37 +110,6 @@ class ColumnAutoencoder(Check):
 
         by_slot, conflict, surprise = folds.by_fold(judge, values, len(self.networks))
         return self.graph.by_column(by_slot), conflict, surprise
-
-    def _fitted(
-        self,
-        values: np.ndarray,
-        masks: list[np.ndarray],
-        steps: int,
-        training: Training,
-        rng: np.random.Generator,
-    ) -> Self:
-        first = self._trained(values, masks, steps, training, rng)
-        # The second round goes without the rows that the first finds suspect, and unlearns them.
-        normal = np.ones_like(masks[0]) if training.trusted else ~first._suspects(values)
-        second = first._trained(values, [mask & normal for mask in masks], steps, training, rng)
-        return replace(second, seen=pair_codes(self.graph, values[:, normal][:, :STRUCTURE_ROWS]))
-
-    def _trained(
-        self,
-        values: np.ndarray,
-        masks: list[np.ndarray],
-        steps: int,
-        training: Training,
-        rng: np.random.Generator,
-    ) -> Self:
-        generators = rng.spawn(len(masks))
-
-        def train(fold: int) -> Weights:
-            own, rng = values[:, masks[fold]], generators[fold]
-            return column_training.train(self.networks[fold], self.graph, own, steps, rng)
-
-        jobs = training.jobs if is_compiled() else 1  # NumPy's small steps hold Python's lock
-        return type(self)(self.graph, tuple(in_parallel(train, range(len(masks)), jobs)))
 
     def _suspects(self, values: np.ndarray) -> np.ndarray:
         by_cell, conflict, _ = self._judge(values)

@@ -9,7 +9,6 @@ from whyodd.context.quantiles import Ranges, ReferenceQuantiles, likeliest
 from whyodd.networks.co_occurrences import CoOccurrences
 from whyodd.networks.column_network import DependencyGraph
 from whyodd.networks.predictions import Prediction
-from whyodd.thresholds import COMMON_ROWS
 
 
 class Conflicts:
@@ -23,15 +22,15 @@ class Conflicts:
     def expectation(self, prediction: Prediction, row: np.ndarray) -> Expectation | None:
         slots, chances, given = prediction
         place = int(slots.column[0])
-        if not given or any(row[own] >= self._unknown_from(own) for own in (place, *given)):
+        if not given or any(row[each] >= self._unknown_from(each) for each in (place, *given)):
             return None
         if is_category := self._usual.columns[place].is_category:
-            own = slots.in_window(slots.knot[..., 0]) & (slots.peak[..., 0] > 0)
-            values, weights = slots.knot[..., 0][own], chances[own]
+            is_level = slots.in_window(slots.knot[..., 0]) & (slots.peak[..., 0] > 0)
+            values, weights = slots.knot[..., 0][is_level], chances[is_level]
         else:
             values, weights = self._usual.quantiles[place], chances[0] @ self._shares(place)
         if self._co_occurrences:
-            weights *= self._co_occurrences.occur(place, values, {own: row[own] for own in given})
+            weights *= self._co_occurrences.occur(place, values, given, row)
         ranges = _likeliest_ranges(values, weights, is_category)
         can_be_named = all(high < self._unknown_from(place) for _, high in ranges)
         return Expectation(ranges if can_be_named else (), given, kind="conflict")
@@ -44,11 +43,13 @@ class Conflicts:
 
     def _first_unknown(self, column: int) -> float:
         """The first level that has no name, or no bin of its own. Of those, nothing can be said."""
-        if not (own := self._usual.columns[column]).is_category:
+        category = self._usual.columns[column]
+        if not category.is_category:
             return np.inf
-        last = self._slots.knot[self._slots.column == column].max()
-        is_shared = last < len(own.counts) - 1 - (own.counts[-1] == 0)
-        return min(last + (not is_shared), len(own.levels))
+        last_bin = self._slots.knot[self._slots.column == column].max()
+        last_level = len(category.counts) - (1 if category.counts[-1] else 2)
+        is_shared = last_bin < last_level  # then the last bin holds all the rarer levels too
+        return min(last_bin if is_shared else last_bin + 1, len(category.levels))
 
 
 def _likeliest_ranges(values: np.ndarray, weights: np.ndarray, are_levels: bool) -> Ranges:
@@ -59,8 +60,6 @@ def _likeliest_ranges(values: np.ndarray, weights: np.ndarray, are_levels: bool)
         return tuple((level, level) for level in values[likeliest(weights)].tolist())
     likely = np.flatnonzero(weights >= weights[likeliest(weights)[-1]])
     # Runs of quantiles with small gaps between them are one range. A lone one is chance.
-    is_gap = np.diff(likely) > COMMON_ROWS
-    firsts, lasts = [likely[0], *likely[1:][is_gap]], [*likely[:-1][is_gap], likely[-1]]
-    runs = list(zip(firsts, lasts, strict=True))
-    runs = [(first, last) for first, last in runs if first < last] or runs
-    return tuple((float(values[first]), float(values[last])) for first, last in runs)
+    runs = np.split(likely, np.flatnonzero(np.diff(likely) > 5) + 1)
+    runs = [run for run in runs if len(run) > 1] or runs
+    return tuple((float(values[run[0]]), float(values[run[-1]])) for run in runs)

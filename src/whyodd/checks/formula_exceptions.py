@@ -53,7 +53,7 @@ def is_minority(formula: Formula, sums: np.ndarray, low: float, high: float) -> 
         return False
     first, middle, last = np.quantile(misses, [0.25, 0.5, 0.75])
     tens = middle / np.log(10)
-    if formula.zeros is not None and round(tens) and abs(tens - round(tens)) < 0.01:
+    if formula.in_logs and round(tens) and abs(tens - round(tens)) < 0.01:
         return False  # a slip of the unit, however many rows have it
     is_shared = last - first < abs(middle) / 20
     return len(misses) >= (SELDOM if is_shared else HABIT / 2) * len(known)
@@ -79,7 +79,7 @@ def _with_term(
     formula: Formula, training: Training, misses: np.ndarray, tolerance: float
 ) -> Formula | None:
     """With the number that puts most rows right, in proportion to how far it is from its median."""
-    if formula.zeros is not None or formula.by is not None:
+    if formula.in_logs or formula.by is not None:
         return None
     best, most = None, LEAST_ROWS - 1
     for place, column in enumerate(training.columns):
@@ -105,13 +105,11 @@ def _with_exemption(formula: Formula, training: Training, misses: np.ndarray) ->
     values = training.values[:, np.isfinite(misses)]
     is_missed = misses[np.isfinite(misses)] != 0
     best, most = None, LEAST_ROWS - 1
+    bar = np.log(1000 * len(training.columns))  # nats: 1 in 1,000, over all the columns tried
     for exemption in _minorities(formula, training, values[:, is_missed], len(is_missed)):
         is_exempt = exemption.covers(values)
         explained = np.sum(is_exempt & is_missed)
-        # Beyond chance, whatever the number of minorities that were tried.
-        is_telling = explained * np.log(0.5 / is_missed.mean()) > np.log(
-            1000 * len(training.columns)
-        )
+        is_telling = explained * np.log(0.5 / is_missed.mean()) > bar
         if is_telling and explained > max(most, is_exempt.sum() / 2):
             best, most = formula._replace(unless=(*formula.unless, exemption)), explained
     return best

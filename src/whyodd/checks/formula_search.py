@@ -27,7 +27,7 @@ class Exemption(NamedTuple):
 
 
 class Formula(NamedTuple):
-    """A weighted sum that is about constant in normal rows."""
+    """A weighted sum that is about constant in normal rows, such as total - net - tax."""
 
     columns: np.ndarray  # the first is the one that it rebuilds
     factors: np.ndarray  # the first is 1
@@ -44,6 +44,10 @@ class Formula(NamedTuple):
     def is_exact(self) -> bool:
         return self.high - self.low < EXACT
 
+    @property
+    def in_logs(self) -> bool:
+        return self.zeros is not None
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """(columns, rows) -> (rows,), NaN where a term is missing or the row is exempt."""
         terms = values[self.columns]
@@ -57,11 +61,11 @@ class Formula(NamedTuple):
         return (sums - self.offsets[self._levels(values)]) / self.scales[self._levels(values)]
 
     def slack(self, values: np.ndarray) -> np.ndarray:
-        """What large terms owe to the few digits that their factors have."""
-        return 3e-5 * np.abs(values[self.columns[0]]) * (self.zeros is None)
+        """How far a sum of large terms may be off, since its factors are only float32."""
+        return 3e-5 * np.abs(values[self.columns[0]]) * (not self.in_logs)
 
     def misses(self, values: np.ndarray) -> np.ndarray:
-        """`sums`, less their `slack`."""
+        """`sums`, moved towards the usual range by up to their `slack`."""
         sums, slack = self.sums(values), self.slack(values)
         return sums - np.clip(sums - sums.clip(self.low, self.high), -slack, slack)
 
@@ -75,36 +79,31 @@ class Formula(NamedTuple):
     def allowed(self, values: np.ndarray) -> np.ndarray:
         """(columns, ...) -> (2, ...): the least and most that the others leave for the first."""
         rows = values.reshape(len(values), -1).astype(np.float64)
-        slack = np.array([[self.low], [self.high]]) - self.sums(rows)
-        slack *= 1 if self.by is None else self.scales[self._levels(rows)]
-        value, slack = (
-            values[self.columns[0]].astype(np.float64),
-            slack.reshape(2, *values.shape[1:]),
-        )
+        shifts = np.array([[self.low], [self.high]]) - self.sums(rows)
+        if self.by is not None:
+            shifts *= self.scales[self._levels(rows)]
+        value = values[self.columns[0]].astype(np.float64)
+        shifts = shifts.reshape(2, *values.shape[1:])
         if self.zeros is None:
-            return value + slack
-        return self.zeros[0] + (value - self.zeros[0]) * np.exp(np.minimum(slack, 100))
+            return value + shifts
+        return self.zeros[0] + (value - self.zeros[0]) * np.exp(np.minimum(shifts, 100))
 
 
 def find_formula(training: Training, column: int) -> Formula | None:
     values = training.values[:, :STRUCTURE_ROWS]
     best = _tightest(training, column, values)
     # Rates that are far apart leave no formula for the whole table, but they show as a link.
-    columns, related = training.columns, training.links.related(column).tolist()
-    few = [
-        p for p, own in enumerate(columns) if own.is_category and 1 < len(own.levels) <= FEW_LEVELS
-    ]
-    categories = [place for place in related if place in few][:2] + few[:6] * (best is not None)
-    for category in dict.fromkeys(categories):
+    few = [p for p, each in enumerate(training.columns) if 1 < len(each.levels) <= FEW_LEVELS]
+    few = [place for place in few if training.columns[place].is_category]
+    linked = [place for place in training.links.related(column).tolist() if place in few]
+    for category in dict.fromkeys(linked[:2] + (few[:6] if best else [])):
         if best is None or _differs_by_level(_by_level(best, training, category), best, values):
             commonest = values[:, values[category] == 0]
-            forms = (
-                _tightest(training, column, commonest, (form,), EXACT) for form in (True, False)
-            )
-            found = [_by_level(own, training, category) for own in forms if own]
+            forms = (_tightest(training, column, commonest, (f,), EXACT) for f in (True, False))
+            found = [_by_level(formula, training, category) for formula in forms if formula]
             # A rate is a product, and a fee a sum. The right form holds for the other levels too.
-            if found := [own for own in found if np.nanstd(own.offsets) > 1e-3]:
-                return min(found, key=lambda own: np.nanmax(own.scales))
+            if found := [formula for formula in found if np.nanstd(formula.offsets) > 1e-3]:
+                return min(found, key=lambda formula: np.nanmax(formula.scales))
     return best
 
 
@@ -119,15 +118,14 @@ def _differs_by_level(by_level: Formula, plain: Formula, values: np.ndarray) -> 
 
 
 def _by_level(formula: Formula, training: Training, category: int) -> Formula:
-    sums, levels = (
-        formula.sums(training.values[:, :STRUCTURE_ROWS]),
-        training.values[category, :STRUCTURE_ROWS],
-    )
+    values = training.values[:, :STRUCTURE_ROWS]
+    sums, levels = formula.sums(values), values[category]
     offsets, spreads = np.full((2, len(training.columns[category].levels) + 1), np.nan, np.float32)
     for level in range(len(offsets) - 1):
-        if len(own := np.sort(sums[(levels == level) & np.isfinite(sums)])) >= PRIVACY_FLOOR:
-            offsets[level] = own[len(own) // 2]
-            spreads[level] = own[-1 - len(own) // 5] - own[len(own) // 5]
+        ordered = np.sort(sums[(levels == level) & np.isfinite(sums)])
+        if len(ordered) >= PRIVACY_FLOOR:
+            offsets[level] = ordered[len(ordered) // 2]
+            spreads[level] = ordered[-1 - len(ordered) // 5] - ordered[len(ordered) // 5]
     scales = np.fmax(spreads / np.fmax(spreads[0], 5e-5), 1)
     return formula._replace(by=category, offsets=offsets, scales=scales)
 
@@ -161,7 +159,9 @@ def _tightest(
     is_smooth = len(counts) > 2 * ROWS_PER_TERM
 
     best, tightest = None, loosest
-    for in_logs in (form for form in forms if not form or (has_log[0] and has_log.sum() > 1)):
+    for in_logs in forms:
+        if in_logs and not (has_log[0] and has_log.sum() > 1):
+            continue
         taken = np.flatnonzero(has_log | (not in_logs))
         factors, looseness = regress(_logs(values[taken], zeros[taken]) if in_logs else values)
         taken, factors = taken[factors != 0], factors[factors != 0].astype(np.float32)

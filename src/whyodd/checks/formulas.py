@@ -1,7 +1,8 @@
 """Numbers that other numbers nearly determine, such as a total, or a price times a quantity.
 
-Soft bins are too coarse to see a total that is 3% off. So a number that is close to a weighted
-sum of its related numbers, or of their logarithms, is also rebuilt that way.
+The column autoencoder's bins are too coarse to see a total that is 3% off. So each number is also
+fitted as a weighted sum of its related numbers, or of their logarithms (`formula_search`). A row's
+miss is then judged by how rare it is among all rows' misses, as `Margins` judges a value.
 """
 
 from collections.abc import Mapping
@@ -23,7 +24,7 @@ from whyodd.checks.check import (
 )
 from whyodd.checks.formula_exceptions import completed, is_minority
 from whyodd.checks.formula_search import Formula, find_formula
-from whyodd.checks.margins import sample_of
+from whyodd.checks.segments import sample_of
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Schema
 from whyodd.columns.hints import listed
@@ -48,15 +49,11 @@ class Formulas(Check):
         formulas = list(filter(None, whole))
         if not formulas:
             return None
-        sums, rng = (
-            [formula.sums(training.values) for formula in formulas],
-            training.rng("formulas"),
-        )
-        samples = {
-            place: _sample(training, each, sums[place], rng) for place, each in enumerate(formulas)
-        }
+        sums = [formula.sums(training.values) for formula in formulas]
+        rng = training.rng("formulas")
+        samples = {p: _sample(training, each, sums[p], rng) for p, each in enumerate(formulas)}
         groupings = sort_out(samples, training.trusted)
-        for place, grouping in groupings.items():
+        for place, grouping in groupings.items():  # the range that reasons will call expected
             first, last = grouping.groups[0].values[[0, -1]]
             main = sums[place][(sums[place] >= first) & (sums[place] <= last)]
             low, high = np.quantile(main if len(main) else first, [0.005, 0.995]).tolist()
@@ -69,18 +66,22 @@ class Formulas(Check):
         widest, width = nats.max(0), len(cells.values)
         conflict = beyond_chance(widest, width).clip(max=CLEAR)
         by_cell, rows = np.zeros(cells.values.shape, np.float32), np.flatnonzero(conflict)
-        # All the terms of a formula miss alike, so its size says little about the culprit.
         by_cell[:, rows] = self._blame(beyond_chance(nats[:, rows], width).clip(max=CLEAR), width)
         return Evidence(by_cell, (Chance("miss", widest, width),), conflict=conflict)
 
     def _blame(self, misses: np.ndarray, width: int) -> np.ndarray:
-        """(formulas, rows) -> (columns, rows)"""
+        """From each formula's nats (formulas, rows) to each cell's (columns, rows).
+
+        One wrong cell breaks the formula of every column that it is in, so those tie. Small votes
+        part them: for a cell whose formulas all fail, and for a total rather than its parts.
+        """
         by_cell, votes = np.zeros((2, width, misses.shape[1]), np.float32)
-        for own, miss in zip(self.formulas, misses, strict=True):
-            by_cell[own.columns[0]] = miss
-            # The culprit is in every formula that fails. Else a total is likelier than its parts.
-            votes[own.columns] += (miss - CLEAR / 2) / 10
-            votes[own.columns[0]] += (len(own.factors) > 2 and max(own.factors[1:]) < 0) / 10
+        for formula, miss in zip(self.formulas, misses, strict=True):
+            result, *_ = formula.columns
+            by_cell[result] = miss
+            votes[formula.columns] += (miss - CLEAR / 2) / 10  # negative where the formula holds
+            if len(formula.factors) > 2 and max(formula.factors[1:]) < 0:  # it is a total
+                votes[result] += 0.1
         return by_cell * np.exp(votes.clip(-2, 2) / CLEAR)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
@@ -101,7 +102,7 @@ class Formulas(Check):
         return {pair for formula in exact for pair in permutations(formula.columns.tolist(), 2)}
 
     def dependencies(self) -> list[tuple[int, int]]:
-        return [(own.columns[0], other) for own in self.formulas for other in own.inputs]
+        return [(each.columns[0], other) for each in self.formulas for other in each.inputs]
 
 
 def _sample(
@@ -110,7 +111,7 @@ def _sample(
     # Sums get the noise that rounding adds, or an exact formula would flag a cent.
     noisy = sums + _rounding(training, formula) * rng.normal(size=len(sums))
     width = _least_width(training, formula, sums)
-    sample = sample_of(training, formula.columns[0], noisy, 0, np.nan, width)
+    sample = sample_of(training, formula.columns[0], noisy, least_width=width)
 
     def is_real(low: float, high: float) -> bool:
         return is_minority(formula, noisy, low, high) or sample.is_segment(low, high)
@@ -128,9 +129,7 @@ def _minority_notes(
         rows = np.sum(is_exempt) + sum(len(group.values) for group in groupings[place].far)
         if rows and np.ptp(groupings[place].groups[0].values) < 2 * EXACT:
             names = [repr(training.columns[column].name) for column in sorted(formula.columns)]
-            told = dict.fromkeys(
-                repr(training.columns[each.column].name) for each in formula.unless
-            )
+            told = dict.fromkeys(repr(training.columns[e.column].name) for e in formula.unless)
             notes[frozenset(formula.columns)] = (
                 f"{100 * rows / len(training.cells):.2g}% of rows do not follow the formula "
                 f"between {listed(names, 'and')}"
@@ -141,16 +140,17 @@ def _minority_notes(
 
 
 def _least_width(training: Training, formula: Formula, sums: np.ndarray) -> float:
-    """Many rows may miss a loose formula by much of their column's width, and be no outliers."""
+    """What gaps between misses are measured against, however little the misses spread."""
     low, high = np.nanquantile(sums, [0.1, 0.9])
-    column = training.columns[formula.columns[0]]
-    return 5 * column.step * (formula.zeros is None) if high - low < EXACT else 2.0
+    if high - low >= EXACT:  # many rows may miss a loose formula by about their column's width
+        return 2.0
+    return 0 if formula.in_logs else 5 * training.columns[formula.columns[0]].step
 
 
 def _rounding(training: Training, formula: Formula) -> float:
-    """The deviation of a sum that is due to its result's last digit. Whole numbers are exact."""
+    """The standard deviation that a sum owes to the rounding of its result's last digit."""
     column = training.columns[formula.columns[0]]
-    is_whole = formula.zeros is None and (column.is_whole or column.step * column.unit > 1)
-    step = column.step / (10 if is_whole else 2)
-    # Values are centred on their median, so the zero's distance is their usual size.
-    return max(step, 1e-5) if formula.zeros is None else max(step / max(-column.zero, 1), 5e-5)
+    if formula.in_logs:  # values are centred on their median, so -zero is their usual size
+        return max(column.step / 2 / max(-column.zero, 1), 5e-5)
+    is_whole = column.is_whole or column.step * column.unit > 1  # then it may not be off by one
+    return max(column.step / (10 if is_whole else 2), 1e-5)

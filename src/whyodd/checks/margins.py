@@ -1,4 +1,7 @@
-"""Each column alone: how rare a cell's value is, whatever the rest of its row holds."""
+"""Each column alone: how rare a cell's value is, whatever the rest of its row holds.
+
+It gives two signals: a row's rarest value, and the sum of its values' rarities.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,18 +19,17 @@ from whyodd.checks.check import (
     Measure,
     beyond_chance,
 )
-from whyodd.checks.segments import is_segment
+from whyodd.checks.segments import sample_of
 from whyodd.checks.training import Training
-from whyodd.columns import Cells, Column
+from whyodd.columns import Cells
 from whyodd.columns.categories import FEW_LEVELS
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.distributions.curves import Curves
-from whyodd.distributions.groups import Grouping, Sample, sort_out
-from whyodd.networks.shapes import present
+from whyodd.distributions.groups import Grouping, sort_out
 from whyodd.thresholds import SELDOM
 from whyodd.totals.periods import later_range
 
-RARE = 7.0  # nats that one value may add to its row's rarity; more makes it an extreme
+RARE = 7.0  # the most nats that one value adds to the sum: about 1 in 1,000. Rarer is an extreme
 MOST_NOTES = 5
 
 
@@ -40,14 +42,7 @@ class Margins(Check):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        groupings = _groupings(training, training.values, is_lenient=True)
-        # One column may take wild values for its tail, where others show their rows to be wrecked.
-        outlying, doubtful = _far_cells(training.values, groupings)
-        is_wild = np.mean(outlying + doubtful >= max(3, len(groupings) / 3)) > SELDOM
-        is_wrecked = outlying + is_wild * doubtful >= 2
-        if SELDOM < is_wrecked.mean() < 1 / 2:
-            sound = np.where(is_wrecked, np.nan, training.values)
-            groupings |= _groupings(training, sound, is_lenient=not is_wild)
+        groupings = _normal_groups(training)
         curves = Curves.fit(len(training.columns), groupings)
         for place, column in enumerate(training.columns):
             if column.is_category:
@@ -56,7 +51,7 @@ class Margins(Check):
             if column.is_private:  # anyone may be new, or have few rows
                 curves.nats[place] = curves.nats[place].clip(max=-np.log(SELDOM))
         if not training.trusted:
-            training.note(cls, *_far_groups(training.columns, groupings, len(training.cells)))
+            training.note(cls, *_notes_on_far_groups(training, groupings))
         sizes = enumerate(len(column.levels) for column in training.columns)
         return cls(curves, tuple(place for place, size in sizes if size > FEW_LEVELS))
 
@@ -64,10 +59,11 @@ class Margins(Check):
         nats = self.curves(cells.values)
         terms = nats.clip(0, RARE)
         if places := list(self.many_levels):
-            terms[places[0]], terms[places[1:]] = terms[places].max(0), 0
-        total = reduce(np.add, terms)  # in one order, however many rows
-        extreme = Chance("extreme", nats.max(0), len(nats))
-        signals = extreme, Measure("rarity", total)
+            rarest = terms[places].max(0)
+            terms[places] = 0
+            terms[places[0]] = rarest
+        total = reduce(np.add, terms)  # `sum` would round differently for different slices of rows
+        signals = Chance("extreme", nats.max(0), len(nats)), Measure("rarity", total)
         return Evidence(beyond_chance(nats, len(nats)), signals, rarity=total)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
@@ -80,63 +76,60 @@ class Margins(Check):
         return found
 
 
-def sample_of(
-    training: Training,
-    column: int,
-    measures: np.ndarray,
-    step: float,
-    zero: float = np.nan,
-    least_width: float = 0.0,
-) -> Sample:
-    """A column's values, or something else that `measures` each of its training cells."""
+def _normal_groups(training: Training) -> dict[int, Grouping]:
+    """Each number's values without its outliers.
 
-    def is_accounted_for(low: float, high: float) -> bool:
-        return is_segment(training, column, (measures >= low) & (measures <= high))
+    One column alone may take wild values for its tail. So if many rows are far out in several
+    columns at once, those rows are set aside, and every column is sorted again.
+    """
+    values = training.values
+    groupings = _sorted_out(training, values, is_lenient=True)
+    outlying, doubtful = np.zeros((2, values.shape[1]), int)  # counts of each row's cells
+    for place, grouping in groupings.items():
+        is_normal = _is_among(values[place], (group.values for group in grouping.groups))
+        outlying += np.isfinite(values[place]) & ~is_normal
+        doubtful += _is_among(values[place], grouping.doubtful)
+    # Real minorities are far out in a few columns. Garbled rows are so in a third or more.
+    has_garbled_rows = np.mean(outlying + doubtful >= max(3, len(groupings) / 3)) > SELDOM
+    is_set_aside = (outlying + doubtful if has_garbled_rows else outlying) >= 2
+    if SELDOM < is_set_aside.mean() < 1 / 2:
+        rest = np.where(is_set_aside, np.nan, values)
+        groupings |= _sorted_out(training, rest, is_lenient=not has_garbled_rows)
+    return groupings
 
-    return Sample(present(np.sort(measures)), step, zero, is_accounted_for, least_width)
 
-
-def _groupings(training: Training, values: np.ndarray, is_lenient: bool) -> dict[int, Grouping]:
+def _sorted_out(training: Training, values: np.ndarray, is_lenient: bool) -> dict[int, Grouping]:
     samples = {
-        place: sample_of(training, place, values[place], column.step, column.zero)
+        place: sample_of(training, place, values[place], step=column.step, zero=column.zero)
         for place, column in enumerate(training.columns)
         if column.is_number and np.isfinite(values[place]).any()
     }
-    samples = {place: sample._replace(is_lenient=is_lenient) for place, sample in samples.items()}
-    return sort_out(samples, training.trusted)
+    return sort_out(samples, training.trusted, is_lenient)
 
 
-def _far_cells(values: np.ndarray, groupings: Mapping[int, Grouping]) -> np.ndarray:
-    """(2, rows): the numbers in none of their column's groups, and those in doubtful ones."""
-
-    def is_among(line: np.ndarray, groups: Iterable[np.ndarray]) -> np.ndarray:
-        return np.any([(line >= group[0]) & (line <= group[-1]) for group in groups], 0)
-
-    outlying, doubtful = np.zeros((2, values.shape[1]), int)
-    for place, grouping in groupings.items():
-        line = values[place]
-        outlying += np.isfinite(line) & ~is_among(line, (group.values for group in grouping.groups))
-        doubtful += is_among(line, grouping.doubtful)
-    return np.array([outlying, doubtful])
+def _is_among(values: np.ndarray, groups: Iterable[np.ndarray]) -> np.ndarray:
+    return np.any([(values >= group[0]) & (values <= group[-1]) for group in groups], 0)
 
 
 def _level_nats(counts: np.ndarray, knots: int) -> np.ndarray:
-    """From the share of rows whose level is as rare or rarer. The last knot stands for the rest."""
+    """For each level, minus the log of the share of rows whose level is as rare or rarer.
+
+    `counts` falls, but for its last entry, which counts all the levels that are too rare to name.
+    """
     named = counts[:-1]
-    rarer = np.cumsum(counts[::-1])[::-1]
-    as_rare = np.append(rarer[np.searchsorted(-named, -named)], counts[-1])
+    from_here_on = np.cumsum(counts[::-1])[::-1]
+    first_of_ties = np.searchsorted(-named, -named)
+    as_rare = np.append(from_here_on[first_of_ties], counts[-1])
     nats = np.log((counts.sum() + 0.5) / (as_rare + 0.5))
     return nats[np.minimum(np.arange(knots), len(nats) - 1)]
 
 
-def _far_groups(
-    columns: tuple[Column, ...], groupings: Mapping[int, Grouping], rows: int
-) -> list[str]:
-    notes = []
+def _notes_on_far_groups(training: Training, groupings: Mapping[int, Grouping]) -> list[str]:
+    notes, rows = [], len(training.cells)
     for place, grouping in groupings.items():
         for group in grouping.far:
-            column, inner = columns[place], len(group.values) // 4
-            values = column.format_range(*group.values[[inner, -1 - inner]])
+            column, quarter = training.columns[place], len(group.values) // 4
+            values = column.format_range(*group.values[[quarter, -1 - quarter]])
             notes.append(
                 f"In {column.name!r}, {100 * len(group.values) / rows:.2g}% of rows lie far from "
                 f"the rest, {'at' if group.is_steady else 'around'} {values}. "

@@ -33,7 +33,7 @@ class Reconstruction(Check):
     bounded: bool = False
 
     def assess(self, cells: Cells) -> Evidence:
-        parts = [(rows, self.encoding.by_column(own)) for rows, own, _ in self._outputs(cells)]
+        parts = [(rows, self.encoding.by_column(each)) for rows, each, _ in self._outputs(cells)]
         row_errors, cell_errors = map(np.hstack, zip(*parts, strict=True))
         cell_errors[np.isnan(cells.values)] = 0
         signal = Measure("error", self._on_tail_scale(row_errors.astype(np.float64)))
@@ -45,9 +45,8 @@ class Reconstruction(Check):
         for column, row in places:
             value, grid = rebuilt[column, row], usual.quantiles[column]
             value = float(np.clip(value, *grid[[0, -1]]) if np.isfinite(grid[0]) else value)
-            found.append(
-                Expectation(((value, value),), kind="error") if np.isfinite(value) else None
-            )
+            expected = Expectation(((value, value),), kind="error")
+            found.append(expected if np.isfinite(value) else None)
         return found
 
     def rebuilt(self, cells: Cells) -> np.ndarray:
@@ -115,6 +114,6 @@ def _shared_network(hidden: tuple[int, ...], activation: str, bounded: bool) -> 
 def _rows_last(function: Callable[..., Any]) -> Callable[..., Any]:
     def turned(weights: Weights, array: Array) -> tuple[Array, ...]:
         results = function(weights, array.T)
-        return tuple(own.T for own in (results if isinstance(results, tuple) else [results]))
+        return tuple(part.T for part in (results if isinstance(results, tuple) else [results]))
 
     return turned

@@ -20,7 +20,7 @@ from whyodd.stored import stored_as
 
 
 class Inliers(NamedTuple):
-    """Where the normal rows lie. Trusted ones are followed in a whitened view too."""
+    """Where the normal rows lie. Trusted ones get prototypes in a whitened view too."""
 
     features: Features
     prototypes: Prototypes
@@ -30,22 +30,21 @@ class Inliers(NamedTuple):
     def apply(self, function: Callable[..., Results], values: np.ndarray) -> Results:
         """A blank doubles the work, so rows without any get a program of their own."""
         has_blanks = np.isnan(values[self.features.column[self.features.weight[:, 0] > 0]]).any()
-        return in_chunks(_told(function, bool(has_blanks)), self, padded_columns(values))
+        return in_chunks(_with_blanks(function, bool(has_blanks)), self, padded_columns(values))
 
 
 @stored_as(inliers="crowd")
 @dataclass(frozen=True, eq=False)
 class RowAutoencoder(Check):
     inliers: Inliers
-    typical: float = 1.0  # a row's distance
+    typical: float = 1.0  # the median row's distance
 
     @classmethod
     def fit(cls, training: Training) -> Self:
         values = training.values[:, :STRUCTURE_ROWS]
         features = Features.fit(training.ordered, training.levels, training.drifts)
-        inliers = (_followed if training.trusted else _trimmed)(
-            features, values, training.rng("row autoencoder")
-        )
+        fit = _fit_closely if training.trusted else _fit_trimmed
+        inliers = fit(features, values, training.rng("row autoencoder"))
         return cls(inliers, float(np.median(inliers.apply(_distance, values))) + 0.1)
 
     def assess(self, cells: Cells) -> Evidence:
@@ -59,7 +58,7 @@ class RowAutoencoder(Check):
         # Fine prototypes flatter their own rows, so each fold gets some that are blind to it.
         def measure(fold: int, part: np.ndarray) -> Results:
             others = training.values[:, masks[fold]][:, :STRUCTURE_ROWS]
-            inliers = _followed(self.inliers.features, others, training.rng("row autoencoder"))
+            inliers = _fit_closely(self.inliers.features, others, training.rng("row autoencoder"))
             return inliers.apply(_distance, part)
 
         return self._evidence(*folds.by_fold(measure, training.values, len(masks)))
@@ -81,8 +80,8 @@ class RowAutoencoder(Check):
         return Evidence(distance=np.log(distances / np.float32(self.typical) + np.float32(0.1)))
 
 
-def _trimmed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Inliers:
-    """Only the thick of the table is learned, so that a cluster of outliers is not."""
+def _fit_trimmed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Inliers:
+    """Only the dense part of the table is learned, so that a cluster of outliers is not."""
     points = features.encode(values)
     inside = prototypes.find_inliers(points, rng)
     emphasis = prototypes.emphasis(points, inside)
@@ -90,7 +89,7 @@ def _trimmed(features: Features, values: np.ndarray, rng: np.random.Generator) -
     return Inliers(features, Prototypes.fit(points[:, inside] * emphasis, COARSE, rng))
 
 
-def _followed(features: Features, values: np.ndarray, rng: np.random.Generator) -> Inliers:
+def _fit_closely(features: Features, values: np.ndarray, rng: np.random.Generator) -> Inliers:
     points = features.encode(values)
     whitening = Whitening.fit(points, rng)
     plain, whitened = (Prototypes.fit(p, FINE, rng) for p in (points, whitening.apply(points)))
@@ -111,5 +110,5 @@ def _errors(inliers: Inliers, values: Array, has_blanks: bool) -> tuple[Array]:
 
 
 @cache  # compiled code is found again by its function
-def _told(function: Callable[..., Results], has_blanks: bool) -> Callable[..., Results]:
+def _with_blanks(function: Callable[..., Results], has_blanks: bool) -> Callable[..., Results]:
     return partial(function, has_blanks=has_blanks)

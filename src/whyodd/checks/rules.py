@@ -42,25 +42,20 @@ class Rules(Check):
             nats = rule_nats(breaks, rows, 0 if training.trusted else most)
             return nats.astype(np.float32)
 
-        exceptions = np.array(
-            [_exceptions(*pair, rows) for pair in zip(columns, profile.off_centre, strict=True)]
-        )
-        floor = np.array(
-            [
-                _floor(*each, rows)
-                for each in zip(columns, training.ordered, profile.negative, strict=False)
-            ]
-        )
+        exceptions, floor = np.zeros((2, len(columns)))
+        for place, column in enumerate(columns):
+            exceptions[place] = _exceptions(column, profile.off_centre[place], rows)
+            floor[place] = _floor(column, training.ordered[place], profile.negative[place], rows)
+        negatives = np.where(np.isnan(floor), np.inf, profile.negative)
+        # Rare values are also how counts and categories thin out, so these must be rarer still.
+        most_exceptions = max(rows / 1000, 1 if rows >= 100 else 0)
         return cls(
             garbled=np.array([_garbled_nats(count, rows) for count in profile.garbled], np.float32),
             blank=worth(profile.blank, SELDOM * rows)[: len(columns)],
             new=counted_nats(0, rows),
-            # Rare values are also how counts and categories thin out, so these must be rarer still.
-            exception=worth(exceptions, max(SELDOM**2 * 2.5 * rows, rows >= 100)),
+            exception=worth(exceptions, most_exceptions),
             last=np.array([max(len(column.levels) - 1, 0) for column in columns], np.float32),
-            negative=worth(
-                np.where(np.isnan(floor), np.inf, profile.negative), max(SELDOM * rows, 1)
-            ),
+            negative=worth(negatives, max(SELDOM * rows, 1)),
             floor=np.nan_to_num(floor).astype(np.float32),
         )
 
@@ -106,11 +101,11 @@ class Rules(Check):
 
 
 def rule_nats(breaks: np.ndarray, rows: int, most: float) -> np.ndarray:
-    """What it is worth to break each of some like rules, which so many of the `rows` broke.
+    """The nats for breaking each of some rules of one kind, from the rows that broke each at fit.
 
-    A rule holds if at most `most` rows break it, together with the rules that are about as strict.
-    So blanks that are strewn over all columns are no findings. The chance of a break counts twice:
-    once that a row has one, and once that the rule is only an accident.
+    A rule holds if at most `most` rows break it and the rules with a quarter to four times as many
+    breaks. So blanks that are strewn over all columns are no findings. The chance of a break counts
+    twice: once that a row has one, and once that the rule is only an accident.
     """
     ordered = np.sort(breaks)
     first, last = (np.searchsorted(ordered, breaks * n, "right") for n in (1 / 4, 4))
@@ -145,17 +140,15 @@ def _floor(column: Column, ordered: np.ndarray, negative: int, rows: int) -> flo
     values = ordered[ordered >= zero]
     if not len(values):
         return np.nan
-    least, low, middle, high = values[
-        (np.array([SELDOM, 0.16, 0.5, 0.84]) * len(values)).astype(int)
-    ]
+    places = np.array([SELDOM, 0.16, 0.5, 0.84]) * len(values)
+    least, low, middle, high = values[places.astype(int)]
     below = ordered[ordered < zero]
-    # The sizes of slips would have any rank among the others. Fisher's method tests for small ones.
+    # A slip of the sign has a usual size. Negatives that are all small, by Fisher's method on their
+    # ranks among the other values, are a tail that reaches past zero.
     ranks = (np.searchsorted(values, 2 * zero - below + 2 * column.step) + 1) / (len(values) + 1)
-    if (
-        len(below) >= COMMON_ROWS
-        and scipy.special.gammaincc(len(below), -np.log(ranks).sum()) < 0.01
-    ):
-        return np.nan  # a slip of the sign would have a usual size; these only reach past zero
+    chance = scipy.special.gammaincc(len(below), -np.log(ranks).sum())
+    if len(below) >= COMMON_ROWS and chance < 0.01:
+        return np.nan
     # A bell may reach just past zero by chance. There, the sign counts only if the size fits.
     spills = rows * scipy.special.ndtr((zero - middle) / max(middle - low, high - middle, 1e-30))
     has_wall = least - zero <= 2 * column.step or spills > 4 * negative + 4

@@ -1,6 +1,7 @@
-"""In a column of amounts: one far beyond all others, and a 0 that stands in for a value.
+"""Two rules for a column of amounts: none is far above all others, and 0 is no amount.
 
-Amounts have long tails, so no tail calls the largest of them odd. But size counts for itself.
+Amounts have long tails, so `Margins` seldom finds even the largest of them odd. But a payment that
+is several times the next largest is worth a look, and so is a 0 that stands in for a missing value.
 """
 
 from dataclasses import dataclass
@@ -14,9 +15,9 @@ from whyodd.checks.segments import is_segment
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column, Kind
 from whyodd.context.quantiles import ReferenceQuantiles
-from whyodd.thresholds import COMMON_ROWS, SELDOM
+from whyodd.thresholds import COMMON_ROWS, HABIT, SELDOM
 
-LEAP = 2.5  # times the next largest
+LEAP = 2.5  # times the next largest amount, set by hand
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,35 +26,33 @@ class Sizes(Check):
 
     priority = Priority.SIZE
 
-    ceiling: np.ndarray  # a leap beyond the largest of the column's own amounts
-    beyond: np.ndarray  # nats for passing it
+    ceiling: np.ndarray  # about `LEAP` times the largest normal amount
+    beyond: np.ndarray  # nats for passing the ceiling
     zero: np.ndarray  # nats for a 0
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:
         profile, width = training.profile, len(training.columns)
-        ceiling, leaps, zeros = np.zeros(width), np.full(width, np.inf), np.full(width, np.inf)
+        ceiling, beyond = np.zeros((2, width), np.float32)
+        zeros = np.full(width, np.inf)  # the rows with a 0, in each column where that is no amount
+        most = 0 if training.trusted else SELDOM / 2 * profile.rows  # that may break a rule
         for place, column in enumerate(training.columns):
-            sizes = training.ordered[place] - column.zero
-            sizes = sizes[sizes > max(column.step / 2, 1e-6 * abs(column.zero))]
-            is_amount = len(sizes) >= 100 and profile.negative[place] < 5 * SELDOM * profile.rows
-            if (
-                column.kind is not Kind.NUMBER
-                or not is_amount
-                or len(np.unique(sizes)) < 2 * COMMON_ROWS
-            ):
+            # Values are centred, so an amount is its value's distance from `column.zero`.
+            amounts = training.ordered[place] - column.zero
+            amounts = amounts[amounts > max(column.step / 2, 1e-6 * abs(column.zero))]
+            if column.kind is not Kind.NUMBER or profile.negative[place] >= HABIT * profile.rows:
+                continue
+            if len(amounts) < 100 or len(np.unique(amounts)) < 2 * COMMON_ROWS:
                 continue
             if not column.drifts:
-                ceiling[place], leaps[place] = _ceiling(training, place)
-            # 0 is no small amount, if the smallest ones are well above it.
-            least, low = sizes[[len(sizes) // 200, len(sizes) // 20]]
+                ceiling[place], rows_above = _ceiling(training, place)
+                [beyond[place]] = rule_nats(np.array([rows_above]), profile.rows, max(most, 1))
+            # A 0 is a placeholder only if the smallest amounts stop well short of it.
+            least, low = amounts[[len(amounts) // 200, len(amounts) // 20]]
             if least > max(5 * column.step, low / 10) and column.step:
                 zeros[place] = profile.zero[place]
-        most = 0 if training.trusted else SELDOM / 2 * profile.rows
-        beyond = np.array([rule_nats(own, profile.rows, max(most, 1))[0] for own in leaps[:, None]])
-        zero = rule_nats(zeros, profile.rows, most)
-        arrays = (array.astype(np.float32) for array in (ceiling, beyond, zero))
-        return cls(*arrays) if beyond.any() or zero.any() else None
+        zero = rule_nats(zeros, profile.rows, most).astype(np.float32)
+        return cls(ceiling, beyond, zero) if beyond.any() or zero.any() else None
 
     def assess(self, cells: Cells) -> Evidence:
         nats = np.zeros_like(cells.values)
@@ -62,6 +61,7 @@ class Sizes(Check):
             if self.zero[place]:
                 nats[place, _is_zero(column, values)] = self.zero[place]
             if self.beyond[place] and len(rows := np.flatnonzero(values > self.ceiling[place])):
+                # The larger an amount, the higher it ranks.
                 times = (values[rows] - column.zero) / (self.ceiling[place] - column.zero)
                 nats[place, rows] = self.beyond[place] + 2 * np.log(LEAP * times)
         return broken_rule(nats)
@@ -81,18 +81,16 @@ def _is_zero(column: Column, values: np.ndarray) -> np.ndarray:
     return np.abs(values - column.zero) <= min(column.step / 2, 1e-6 * abs(column.zero))
 
 
-def _ceiling(training: Training, place: int) -> tuple[float, float]:
-    """And how many rows lie beyond it."""
+def _ceiling(training: Training, place: int) -> tuple[float, int]:
+    """A column's ceiling, and the rows above it: those past the last leap among the top 1%."""
     zero, rows = training.columns[place].zero, training.profile.rows
-    largest = training.profile.largest[place].astype(np.float64) - zero
+    largest = training.profile.largest[place].astype(np.float64) - zero  # in falling order
     largest = largest[largest > 0][: max(int(SELDOM / 2 * rows), 1) + 1]
-    beyond = 0
-    for count in np.flatnonzero(largest[:-1] > LEAP * largest[1:]) + 1:
-        is_far = training.values[place] - zero >= largest[count - 1] * 0.999
-        if not training.trusted and not (
-            is_far.sum() >= COMMON_ROWS and is_segment(training, place, is_far)
-        ):
-            beyond = int(count)
-    # Rounded down, so that it quotes no row.
-    ceiling = LEAP * largest[beyond]
-    return zero + 2 ** (np.floor(8 * np.log2(ceiling)) / 8), beyond
+    leaps = [] if training.trusted else np.flatnonzero(largest[:-1] > LEAP * largest[1:])
+    rows_above = 0
+    for leap in leaps:
+        is_far = training.values[place] - zero >= largest[leap] * 0.999  # room for rounding
+        if is_far.sum() < COMMON_ROWS or not is_segment(training, place, is_far):
+            rows_above = int(leap) + 1
+    # It is rounded down to an eighth of a doubling, so that a model gives no row's amount away.
+    return zero + 2 ** (np.floor(8 * np.log2(LEAP * largest[rows_above])) / 8), rows_above

@@ -36,14 +36,11 @@ def find_growth(schema: Schema, cells: Cells) -> Growth:
     ticks = {place: tick for place in numbers if (tick := unix_tick(schema.used[place]))}
     dates = [place for place, column in enumerate(schema.used) if column.kind is Kind.DATE]
     machines = [p for p, c in enumerate(schema.used) if c.is_category and len(c.levels) > 1][:3]
-    orders = [
-        _by_time(schema.used[p], cells.values[p], ticks.get(p, 1)) for p in [*dates, *ticks][:2]
-    ]
+    times = [*dates, *ticks][:2]
+    orders = [_by_time(schema.used[p], cells.values[p], ticks.get(p, 1)) for p in times]
     orders.append(_Order(np.arange(len(cells)), seconds=None))
-    # The commonest machine's rows stand for those of all.
-    trials: list[tuple[_Order, np.ndarray, int | None]] = [
-        (order, order.rows, None) for order in orders
-    ]
+    # Each order is tried on all rows, and then on the commonest machine's, which stand for all.
+    trials: list[tuple[_Order, np.ndarray, int | None]] = [(o, o.rows, None) for o in orders]
     trials += [(o, o.rows[cells.values[m, o.rows] == 0], m) for o in orders for m in machines]
 
     grown, unrelated = {}, set[tuple[int, int]]()

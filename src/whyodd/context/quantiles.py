@@ -26,12 +26,12 @@ class ReferenceQuantiles:
     def fit(cls, columns: Sequence[Column], values: np.ndarray) -> Self:
         """From the `values` of rows that were not flagged."""
         quantiles = np.full((len(columns), QUANTILES), np.nan, np.float32)
-        for place, own in enumerate(map(present, np.sort(values, 1))):
-            if len(own) and not columns[place].is_category:
+        for place, ordered in enumerate(map(present, np.sort(values, 1))):
+            if len(ordered) and not columns[place].is_category:
                 # The middles of equal runs of rows. A short column has fewer, repeated.
-                runs = int(np.clip(len(own) // PRIVACY_FLOOR, 1, QUANTILES))
+                runs = int(np.clip(len(ordered) // PRIVACY_FLOOR, 1, QUANTILES))
                 middles = (np.arange(QUANTILES) * runs // QUANTILES + 0.5) / runs
-                quantiles[place] = own[(middles * len(own)).astype(int)]
+                quantiles[place] = ordered[(middles * len(ordered)).astype(int)]
         return cls(columns, quantiles)
 
     def instead_of(self, column: int, value: float, is_extreme: bool) -> Ranges:
@@ -51,33 +51,28 @@ class ReferenceQuantiles:
                 return ((low, high),)
         if is_extreme:  # it may lie in a gap between two groups
             above = max(int(np.searchsorted(grid, value)), 1)
-            room, zero = (
-                min(grid[above] - value, value - grid[above - 1]),
-                self.columns[column].zero,
-            )
+            room = min(grid[above] - value, value - grid[above - 1])
+            zero = self.columns[column].zero
             if room > (grid[-1] - grid[0]) / 20 or 0 < 3 * (value - zero) < grid[above] - zero:
                 return (grid[0], grid[above - 1]), (grid[above], grid[-1])
         return ()
 
-    def floor(self, column: int) -> float:
+    def floor(self, place: int) -> float:
         """The column's zero, if its usual values are never below that; else minus infinity."""
-        own = self.columns[column]
-        return own.zero if self.quantiles[column, 0] >= own.zero - own.step / 2 else -np.inf
+        column = self.columns[place]
+        return column.zero if self.quantiles[place, 0] >= column.zero - column.step / 2 else -np.inf
 
-    def possible(self, column: int, low: float, high: float) -> Ranges:
+    def possible(self, place: int, low: float, high: float) -> Ranges:
         """What is left of a range without the values that the column could not hold."""
-        own = self.columns[column]
-        low, high = max(low, self.floor(column), own.limits[0]), min(high, own.limits[1])
-        if own.step:  # rounded inwards, unless no whole step would be left
-            origin = np.nan_to_num(own.zero)
-            first, last = (np.array([low, high]) - origin) / own.step
-            steps = np.ceil(first - 0.25), np.floor(last + 0.25)
-            steps = (
-                steps
-                if steps[0] <= steps[1] or first > last
-                else (np.rint(first / 2 + last / 2),) * 2
-            )
-            low, high = (origin + step * own.step for step in steps)
+        column = self.columns[place]
+        low, high = max(low, self.floor(place), column.limits[0]), min(high, column.limits[1])
+        if column.step:
+            origin = np.nan_to_num(column.zero)
+            start, end = (np.array([low, high]) - origin) / column.step
+            first, last = np.ceil(start - 0.25), np.floor(end + 0.25)  # rounded inwards
+            if first > last and start <= end:  # no whole step is left, so take the nearest
+                first = last = np.rint(start / 2 + end / 2)
+            low, high = origin + first * column.step, origin + last * column.step
         return ((float(low), float(high)),) if low <= high else ()
 
 

@@ -7,7 +7,7 @@ from whyodd.detectors.base import BaseDetector
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Detector(BaseDetector):
-    """Finds rows that are far from the crowd, and rows whose cells contradict each other.
+    """Finds rows that are far from most others, and rows whose cells contradict each other.
 
     It needs no encoding and no tuning. See `BaseDetector` for the parameters and methods.
 

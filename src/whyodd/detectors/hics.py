@@ -54,10 +54,8 @@ class HiCS(BaseDetector):
     def subspaces_(self) -> list[tuple[str, ...]]:
         """The columns of each subspace in use, highest contrast first."""
         names = np.array([column.name for column in self.schema_.used], object)
-        return [
-            tuple(names[members])
-            for members in self.model().check(LocalOutliers).weights["members"]
-        ]
+        members = self.model().check(LocalOutliers).weights["members"]
+        return [tuple(names[is_member]) for is_member in members]
 
     def published(self) -> Published:
         return Published("hics", self._fit_check)

@@ -2,8 +2,8 @@
 
     scales      the scale that suits a column, and a group of its values
     tails       how a group thins out on either side
-    slips       values that are the column's own, in another unit
-    groups      sorts a column into its own groups, and the outliers
+    slips       usual values in another unit
+    groups      sorts a column into groups of normal values, and the outliers
     curves      keeps the result as a table from values to nats
     regression  finds the sum of other numbers that a number nearly equals
 

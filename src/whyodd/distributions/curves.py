@@ -36,7 +36,7 @@ class Curves(NamedTuple):
         every_group = [group for grouping in groupings.values() for group in grouping.groups]
         prior = shared_prior([tail for group in every_group for tail in group.tails])
         for column, (scale, groups, _, spread, _) in groupings.items():
-            # The knots serve the group that has most to resolve.
+            # The knots are centred on the group with the most values off its centre.
             widest = max(groups, key=lambda group: sum(len(t.distances) for t in group.tails))
             zero[column], knee[column] = np.nan_to_num(scale.zero), scale.knee
             centre[column] = scale.apply(np.array(widest.centre))
@@ -92,16 +92,17 @@ def _as_far_out(
     group: Group, places: np.ndarray, slack: float, prior: np.ndarray, is_widest: bool
 ) -> np.ndarray:
     """How many of a group's values lie as far from its centre as each knot, on either side."""
-    # No shape fits every column, and what rows have nearly reached is never rarer than they make
-    # it. That must hold between the knots too, so each stands in for its inner neighbour.
+    # No shape fits every column, so the count is never below that of the values seen about as far
+    # out. Each knot is first moved inwards to its neighbour, so that this holds between knots too.
     before, after = np.append(places[0], places[:-1]), np.append(places[1:], places[-1])
     middle = group.scale.apply(np.array(group.centre))
     moved = np.clip(middle, np.minimum(before, places - slack), np.maximum(after, places + slack))
     knots, inner = group.scale.undo(places), group.scale.undo(moved)
-    own = knots if is_widest else inner
+    measured = knots if is_widest else inner
     counts = np.empty(len(knots))
     for tail, side in zip(group.tails, (knots < group.centre, knots >= group.centre), strict=True):
-        expected = tail.expected_beyond(group.scale.distances(own[side], group.centre, 1), prior)
+        distances = group.scale.distances(measured[side], group.centre, 1)
+        expected = tail.expected_beyond(distances, prior)
         seen = tail.seen_beyond(group.scale.distances(inner[side], group.centre, 1))
         counts[side] = np.minimum(2 * np.maximum(expected, seen), len(group.values))
     return np.where(moved == middle, len(group.values), counts)

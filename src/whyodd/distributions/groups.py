@@ -1,9 +1,8 @@
-"""Sorts each column's values into its own groups, and the outliers.
+"""Sorts each column's values into groups of normal values, and the outliers.
 
-Values past a gap are outliers, however many share the error. But a far group is the column's own
-if it is a segment, as the large amounts of an enterprise plan are, or if it is too large to be
-an accident and is no slip of the unit. A smooth tail, or a smaller minority, may get the benefit
-of the doubt.
+Values past a gap are outliers, however many share the error. But a far group is normal if it is a
+segment, as the large amounts of an enterprise plan are, or if it is too large to be an accident
+and is no slip of the unit. A smooth tail, or a smaller minority, may get the benefit of the doubt.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,22 +16,22 @@ from whyodd.distributions.slips import unit_slips
 from whyodd.distributions.tails import GAP, shared_prior
 from whyodd.thresholds import COMMON_ROWS, HABIT, PRIVACY_FLOOR
 
+# Both were set by hand.
 NEAR = 1 / 8  # of a column's width. So small a gap makes no value odd
-MINORITY_ROWS = 25  # so many are a minority at half the share of a habit
+MINORITY_ROWS = 25  # the fewest in a far group of 5% of the rows, for the benefit of the doubt
 
 
 class Sample(NamedTuple):
     """Some of one column's values."""
 
     ordered: np.ndarray  # finite, and one at least
-    step: float
-    zero: float  # as in `Scale`
     # Whether something else in the table accounts for the values from a low to a high one.
-    is_segment: Callable[[float, float], bool]
-    least_width: float = 0.0  # to measure gaps by, if the values' own width is less
-    habit: float = HABIT  # the share that makes a far group the column's own
-    of_logs: bool = False  # as in `Scale`
-    is_lenient: bool = False  # whether it gets the benefit of the doubt
+    is_segment: Callable[[float, float], bool] = lambda low, high: False
+    step: float = 0.0  # this and the next two are as in `Scale`
+    zero: float = np.nan
+    of_logs: bool = False
+    least_width: float = 0.0  # to measure gaps by, if the values spread less than this
+    habit: float = HABIT  # the share of the values that makes a far group normal
 
 
 class Grouping(NamedTuple):
@@ -45,20 +44,20 @@ class Grouping(NamedTuple):
     doubtful: list[np.ndarray]  # the values that got the benefit of the doubt, group by group
 
 
-def sort_out(samples: Mapping[int, Sample], trusted: bool) -> dict[int, Grouping]:
-    """If the values are `trusted`, none of them is an outlier."""
+def sort_out(
+    samples: Mapping[int, Sample], trusted: bool, is_lenient: bool = False
+) -> dict[int, Grouping]:
+    """`trusted` values have no outliers. `is_lenient` gives the benefit of the doubt."""
     wholes = {}
     for column, sample in samples.items():
         values = sample.ordered.astype(np.float64)
         values = values if trusted else _without_slips(values, sample)
         wholes[column] = Scale.of(values, sample.step, sample.zero, sample.of_logs).group(values)
     prior = shared_prior([tail for whole in wholes.values() for tail in whole.tails])
-    groupings = {
-        column: Grouping(whole.scale, [], [], _width(whole.places), [])
-        for column, whole in wholes.items()
-    }
+    groupings = {}
     for column, whole in wholes.items():
-        _Sorter(samples[column], whole, groupings[column], prior, trusted).add(whole)
+        groupings[column] = Grouping(whole.scale, [], [], _width(whole.places), [])
+        _Sorter(samples[column], whole, groupings[column], prior, trusted, is_lenient).add(whole)
     return groupings
 
 
@@ -76,13 +75,16 @@ class _Sorter:
     grouping: Grouping
     prior: np.ndarray
     trusted: bool
+    is_lenient: bool
 
     def add(self, group: Group, is_far: bool = False) -> Group:
-        """Take in `group` as the column's own, less its outliers. Returns its main part."""
+        """Take in `group` as normal, less its outliers. Returns its main part."""
         scale, size, beyond = group.scale, len(group.values), []
-        while (main := self._main_part(group, is_far)) != (0, len(values := group.values)):
-            beyond += [values[: main[0]], values[main[1] :]]
-            group = scale.group(values[main[0] : main[1]])
+        start, end = self._main_part(group, is_far)
+        while end - start < len(group.values):  # peel off what lies past a gap, again and again
+            beyond += [group.values[:start], group.values[end:]]
+            group = scale.group(group.values[start:end])
+            start, end = self._main_part(group, is_far)
         self.grouping.groups.append(group)
         for values in filter(len, beyond):
             (gap, hole), is_common = self._gaps(values), len(values) >= COMMON_ROWS
@@ -91,9 +93,9 @@ class _Sorter:
             if is_common and self._is_expected(values, group):
                 self.add(scale.group(values), is_far)
                 continue
-            if not (gap < near or self.trusted or (is_common and self._is_own(values, size))):
+            if not (gap < near or self.trusted or (is_common and self._is_normal(values, size))):
                 is_minority = len(values) >= max(HABIT / 2 * size, MINORITY_ROWS)
-                if not (self.sample.is_lenient and is_common and (hole < near or is_minority)):
+                if not (self.is_lenient and is_common and (hole < near or is_minority)):
                     continue
                 self.grouping.doubtful.append(values)
             part = self.add(scale.group(values), is_far or gap >= near)
@@ -117,7 +119,7 @@ class _Sorter:
         return float(np.ptp(way) / width), float(np.diff(way).max(initial=0) / width)
 
     def _is_expected(self, values: np.ndarray, main: Group) -> bool:
-        """Whether a gap says nothing: "none" beside amounts, or a steady column's other value."""
+        """Whether a gap is natural: that of 0 from amounts, or of a mostly constant column."""
         scale, far = main.scale, values[len(values) // 2]
         if scale.knee and far < scale.zero + scale.step / 2:
             return True
@@ -126,23 +128,22 @@ class _Sorter:
         is_amount = size > scale.step / 2 and self.sample.step > 0
         return main.is_steady and not (is_amount and abs(far - main.centre) > 10 * size)
 
-    def _is_own(self, values: np.ndarray, among: int) -> bool:
-        return len(values) >= self.sample.habit * among or self.sample.is_segment(
-            values[0], values[-1]
-        )
+    def _is_normal(self, values: np.ndarray, among: int) -> bool:
+        is_habit = len(values) >= self.sample.habit * among
+        return is_habit or self.sample.is_segment(values[0], values[-1])
 
     def _main_part(self, group: Group, is_far: bool) -> tuple[int, int]:
         """The start and the end of the values that go with the median."""
         size, (lower, upper) = len(group.values), group.tails
         low, high = len(lower.distances), size - len(upper.distances)
         if group.is_steady:
-            # The other values, if there are enough of them, have a spread of their own.
+            # The other values, if there are enough of them, form a separate group.
             least = 1 if is_far else COMMON_ROWS
             if max(low, size - high) >= least:
                 return low if low >= least else 0, high if size - high >= least else size
         elif cut := _wide_gap(group):
             return (0, cut) if 2 * cut >= size else (cut, size)
-        return low - lower.own_count(self.prior), high + upper.own_count(self.prior)
+        return low - lower.count_before_gap(self.prior), high + upper.count_before_gap(self.prior)
 
 
 def _width(ordered: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""The scale that suits a column: its own, or its logarithm's."""
+"""The scale that suits a column: linear, or logarithmic for skewed amounts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,7 +57,8 @@ class Scale:
         return Group(self, ordered, centre, is_steady, tails)
 
     def _tail(self, side: np.ndarray, centre: float, is_steady: bool) -> Tail:
-        # A rounded value stands for its whole step, so equal ones are spread evenly over it.
+        # A rounded value stands for its whole step. Multiples of the golden ratio spread equal
+        # values evenly over it, with no random numbers.
         dither = np.arange(len(side)) * 0.618034 % 1 * 0.98 + 0.01
         distances = np.sort(self.distances(side, centre, dither))
         one_step = self._span(centre, max(self.step, 1e-12 * abs(centre)))  # or rounding loses it

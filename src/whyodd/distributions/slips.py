@@ -1,4 +1,4 @@
-"""Values that are a column's own, in another unit: grams among kilograms, cents among dollars.
+"""Usual values in another unit: grams among kilograms, or cents among dollars.
 
 Among skewed amounts such values shade into the tail, which would widen to take them in. So two
 explanations are weighed: a long tail, against a short one with a shifted copy.
@@ -43,15 +43,15 @@ def _copy(logs: np.ndarray, shift: float) -> np.ndarray | None:
         return None
     centre, spread = _centre_and_spread(logs[~copy])
     copy_centre, copy_spread = _centre_and_spread(logs[copy])
-    chance = spread * np.sqrt(1 / count + 1 / (len(logs) - count))
-    in_place = abs(copy_centre - shift - centre) < 5 * chance
+    standard_error = spread * np.sqrt(1 / count + 1 / (len(logs) - count))
+    in_place = abs(copy_centre - shift - centre) < 5 * standard_error
     if not (in_place and spread / 3 < copy_spread < 3 * spread):
         return None
-    # Many values have their own reasons to look alike. They need a clear valley before them.
-    near = (np.abs(outwards + way) < spread / 2 for way in (reach, 0))
-    in_valley, at_centre = map(np.sum, near)
-    # And their place must be known well enough that it would not fit some factor anyway.
-    is_vague = 5 * chance > np.log(10) / 2
+    # A large copy could be a real second peak. So a clear valley must part it from the rest, and
+    # its centre must be known so well that it does not fit some power of ten by luck.
+    in_valley = np.sum(np.abs(outwards + reach) < spread / 2)
+    at_centre = np.sum(np.abs(outwards) < spread / 2)
+    is_vague = 5 * standard_error > np.log(10) / 2
     if count > HABIT / 2 * len(logs) and (is_vague or 1.5 * in_valley > at_centre):
         return None
     undone = _log_density(np.sort(logs - shift * copy)) + log_chance_of_picking(count, len(logs))

@@ -12,11 +12,11 @@ from functools import cache, cached_property
 import numpy as np
 import scipy
 
-# Each shape's weight before any value is seen. Light shapes fall as exp(-distance ** power), and
-# heavy ones as Student's t with so many degrees of freedom.
+# Each shape's prior weight, set by hand with half on the normal law. Light shapes fall as
+# exp(-distance ** power), and heavy ones as Student's t with so many degrees of freedom.
 LIGHT = {4: 0.1, 2: 0.5, 1.5: 0.2, 1: 0.12}
 HEAVY = {3: 0.05, 2: 0.02, 1: 0.01}
-POWER_LAW = 1e-6  # the weight left to a power law, so that far values are ranked by their distance
+POWER_LAW = 1e-6  # a weight left to 1 / distance ** 2, so that far values keep their order
 GAP = 1.5  # how many times as far out a group must lie, to be parted from a tail
 TAIL_VALUES = 250  # the outermost values, which alone say how a tail goes on
 
@@ -54,29 +54,29 @@ class Tail:
         widths = np.diff(_EDGES, prepend=0)[bins] * self.unit
         return float(_averaged(self.log_likelihoods, PRIOR) - np.log(widths) @ counts)
 
-    def own_count(self, prior: np.ndarray) -> int:
+    def count_before_gap(self, prior: np.ndarray) -> int:
         """How many of the distances belong to this tail. The rest are past a gap.
 
-        Every cut is weighed against none. The values past a cut need a distribution of their own,
-        which pays only if the tail explains them badly. More of them make the case stronger.
+        Each cut is scored by the likelihood of a tail before it and a log-normal bump past it.
+        The best cut stands if it beats one tail through all the distances.
         """
         (bins, counts), total = self._binned, len(self.distances)
         kept = counts.cumsum() - counts  # with a cut before each bin
-        foreign, nearer = total - kept, np.append(self.unit, self.distances)[kept]
-        # Past a gap, values come ever thicker for a while. Those of a tail only thin out.
-        quartile, median = (self.distances[kept + foreign // n] for n in (4, 2))
+        beyond, nearer = total - kept, np.append(self.unit, self.distances)[kept]
+        # A tail only thins out. So a cut is tried only where the values past it bunch up again.
+        quartile, median = (self.distances[kept + beyond // n] for n in (4, 2))
         cuts = np.flatnonzero((quartile > GAP * nearer) & (quartile**3 > nearer * median**2))
         if not len(cuts):
             return total
 
         by_bin = _log_chances()[bins] * counts[:, None, None]
-        own = _averaged(self._barred + (by_bin.cumsum(0) - by_bin)[cuts], prior)
-        mean, square = (np.cumsum((counts * bins**n)[::-1])[::-1] / foreign for n in (1, 2))
-        # In bins: a bump about half an e-fold wide at least, and seldom many e-folds out.
+        as_a_tail = _averaged(self._barred + (by_bin.cumsum(0) - by_bin)[cuts], prior)
+        mean, square = (np.cumsum((counts * bins**n)[::-1])[::-1] / beyond for n in (1, 2))
+        # The bump's deviation, in bins, is at least 0.5 in logs. `placed` is a prior on its centre.
         spread = np.sqrt(np.maximum(square - mean**2, 0) + (0.5 / _WIDTH) ** 2)
-        as_a_bump = -(foreign - 1) * np.log(spread * np.sqrt(2 * np.pi * np.e))
+        as_a_bump = -(beyond - 1) * np.log(spread * np.sqrt(2 * np.pi * np.e))
         placed = np.log(_WIDTH / (1 + _WIDTH * mean) ** 1.5)
-        together = own + (as_a_bump + placed + log_chance_of_picking(foreign, total))[cuts]
+        together = as_a_tail + (as_a_bump + placed + log_chance_of_picking(beyond, total))[cuts]
         if together.max() < _averaged(self.log_likelihoods, prior):
             return total
         return int(kept[cuts[together.argmax()]])
@@ -120,7 +120,7 @@ def shared_prior(tails: Sequence[Tail]) -> np.ndarray:
 
 
 def log_chance_of_picking(picked: np.ndarray | int, total: int) -> np.ndarray:
-    """Of these very values being the foreign ones, if their share is what it seems."""
+    """Of these very values being the outliers, if their share is what it seems."""
     share = np.asarray(picked) / (total + 1)
     return picked * np.log(share) + (total - picked) * np.log1p(-share)
 

@@ -15,7 +15,7 @@ from whyodd.findings.suggestions import likely_slip, retyped
 from whyodd.scoring.assessment import Assessment
 
 MOST_FAULTS = 8
-NEAR_TOP = 0.7  # of a row's highest cell score
+NEAR_TOP = 0.7  # of a row's highest cell score, set by hand
 
 
 class Fault(NamedTuple):
@@ -33,53 +33,56 @@ class Fault(NamedTuple):
 
 def find_faults(assessment: Assessment, usual: ReferenceQuantiles) -> list[Fault]:
     """Of every row in `assessment`."""
-    cells, scores = assessment.cells, assessment.cell_scores
+    scores, faults = assessment.cell_scores, []
     places = np.argwhere(_odd_cells(scores, assessment.objections))
-    columns, rows = places.T
-    is_used = columns < len(cells.values)
-    values = np.where(is_used, cells.values[columns * is_used, rows], np.nan).tolist()
+    answers = _expectations(assessment, places, usual)
+    for (place, row), answer in zip(places.tolist(), answers, strict=True):
+        column, strength = usual.columns[place], float(scores[place, row])
+        value = _value(assessment, place, row)
+        if answer is None and np.isfinite(value):
+            ranges = usual.instead_of(place, value, is_extreme=False)
+            answer = Expectation(ranges) if ranges else None
+        if answer and column.is_number:  # only a person may change a number or a date
+            answer = answer._replace(is_sure=False)
+        if answer and answer.kind == "conflict":
+            if column.is_category:  # a number is easier to get wrong than a level
+                strength *= NEAR_TOP
+            if not answer.ranges:  # another cell may tell more
+                strength *= NEAR_TOP
+        faults.append(Fault(row, place, strength, answer))
+    return _with_suggestions(faults, assessment, usual)
 
-    # Each cell asks its checks in turn, the surest first, until one has something true to say.
-    # A check that judges whole rows comes last, and one that does not object is not asked.
+
+def _expectations(found: Assessment, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
+    """Each cell asks the checks that object to it, the surest first, until one has an answer."""
+    columns, rows = places.T
     by_priority = sorted(
-        zip(assessment.checks, assessment.evidence, strict=True),
+        zip(found.checks, found.evidence, strict=True),
         key=lambda pair: (pair[0].priority, type(pair[0]).__name__),
     )
     sureness = np.zeros((len(by_priority), len(places)))
-    for own, (_, evidence) in zip(sureness, by_priority, strict=True):
-        if (nats := evidence.cells) is None:
-            own[is_used] = 1e-9
+    for number, (_, evidence) in enumerate(by_priority):
+        if evidence.cells is None:  # a check that judges whole rows comes last
+            sureness[number, columns < len(found.cells.values)] = 1e-9
         else:
-            judged = columns < len(nats)
-            own[judged] = nats[columns[judged], rows[judged]].clip(max=CLEAR)
+            judged = columns < len(evidence.cells)
+            sureness[number, judged] = evidence.cells[columns[judged], rows[judged]].clip(max=CLEAR)
     expected: Expectations = [None] * len(places)
     for turn in np.argsort(-sureness, 0, kind="stable"):
         unanswered = np.array([answer is None for answer in expected], bool)
         for number, (check, _) in enumerate(by_priority):
             asked = np.flatnonzero(unanswered & (turn == number) & (sureness[number] > 0))
-            answers = check.expect(cells, places[asked], usual) if len(asked) else []
-            for place, answer in zip(asked, answers, strict=True):
-                if answer and not _holds(answer, values[place], usual.columns[columns[place]].step):
-                    expected[place] = answer
+            answers = check.expect(found.cells, places[asked], usual) if len(asked) else []
+            for cell, answer in zip(asked, answers, strict=True):
+                step = usual.columns[columns[cell]].step
+                if answer and not _holds(answer, _value(found, *places[cell]), step):
+                    expected[cell] = answer
+    return expected
 
-    faults = []
-    for (line, row), value, answer in zip(places.tolist(), values, expected, strict=True):
-        column, strength = usual.columns[line], float(scores[line, row])
-        if (
-            answer is None
-            and np.isfinite(value)
-            and (ranges := usual.instead_of(line, value, False))
-        ):
-            answer = Expectation(ranges)
-        if answer is not None:
-            if column.is_number:  # only a person may change a number or a date
-                answer = answer._replace(is_sure=False)
-            # Where a number and a level conflict, the number is the easier to get wrong.
-            strength *= NEAR_TOP if column.is_category and answer.kind == "conflict" else 1
-            if answer.kind == "conflict" and not answer.ranges:  # another cell may tell more
-                strength *= NEAR_TOP
-        faults.append(Fault(row, line, strength, answer))
-    return _with_suggestions(faults, assessment, usual)
+
+def _value(assessment: Assessment, column: int, row: int) -> float:
+    values = assessment.cells.values
+    return float(values[column, row]) if column < len(values) else np.nan
 
 
 class _Proposal(NamedTuple):
@@ -135,9 +138,7 @@ def _chosen(rivals: list[_Proposal], faults: list[Fault]) -> list[_Proposal]:
     chosen = [proposal for proposal in alone if kinds.count(proposal.kind) < 2]
     # Any one cell of a relation would mend it, so only the likeliest culprit is given a value.
     related = [proposal for proposal in rivals if proposal not in alone]
-    related.sort(
-        key=lambda proposal: (proposal.kind == "formula", -faults[proposal.fault].strength)
-    )
+    related.sort(key=lambda each: (each.kind == "formula", -faults[each.fault].strength))
     return chosen if kinds else chosen + related[:1]
 
 

@@ -20,6 +20,7 @@ from whyodd.columns.numbers import NumberColumn
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.distributions.slips import FACTORS
 
+# These are prior beliefs, set by hand.
 SLIP_RATE = 1e-3  # the share of cells that are taken to have any one slip
 CENTURY_RATE = 0.05  # years of two digits make this one far more common
 EXTRA_DIGITS_RATE = 1e-3  # of right values that have more decimals than their column
@@ -44,9 +45,8 @@ def likely_slip(
     if not (isinstance(column, NumberColumn | DateColumn) and expected.ranges):
         return None
     typed, step = _reading(column, cell), column.step * column.unit
-    low, high = (
-        end * column.unit + column.centre for end in (expected.ranges[0][0], expected.ranges[-1][1])
-    )
+    low = expected.ranges[0][0] * column.unit + column.centre
+    high = expected.ranges[-1][1] * column.unit + column.centre
     if not np.isfinite(typed):
         return None
     if isinstance(column, DateColumn):
@@ -101,9 +101,8 @@ def _density(
     density = _heavy_tailed(readings, low, high)
     if is_amount:
         sizes = np.maximum(readings, 1e-300)
-        of_logs = _heavy_tailed(
-            np.log(sizes), np.log(max(low, step / 2, 1e-6 * high)), np.log(high)
-        )
+        least = max(low, step / 2, 1e-6 * high)
+        of_logs = _heavy_tailed(np.log(sizes), np.log(least), np.log(high))
         density += np.where(readings > 0, of_logs, 0) / sizes
     return density
 

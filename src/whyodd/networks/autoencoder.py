@@ -9,14 +9,7 @@ import numpy as np
 import optax
 
 from whyodd.networks import Weights
-from whyodd.networks.layers import (
-    Outputs,
-    affine,
-    glorot_layers,
-    masked,
-    settled,
-    squared_errors,
-)
+from whyodd.networks.layers import Outputs, affine, glorot_layers, masked, settled, squared_errors
 from whyodd.networks.training import Plan, Step, train
 
 ACTIVATIONS = {

@@ -11,7 +11,7 @@ def pair_codes(graph: DependencyGraph, values: np.ndarray) -> np.ndarray:
     """A sorted code for each bin of a column beside each bin of a parent that the rows have."""
     slots, places = np.nonzero(graph.parent_mask)
     pairs = set(zip(graph.slots.column[slots], graph.parent_columns[slots, places], strict=True))
-    bins = {own: _bins(_edges(graph, own), values[own]) for own in set().union(*pairs)}
+    bins = {column: _bins(_edges(graph, column), values[column]) for column in set().union(*pairs)}
     codes = []
     for one, other in pairs:
         together = np.flatnonzero(np.bincount(bins[one] << 8 | bins[other]))
@@ -25,19 +25,19 @@ class CoOccurrences:
     def __init__(self, seen: np.ndarray, graph: DependencyGraph) -> None:
         self._seen, self._edges = seen, cache(partial(_edges, graph))
 
-    def occur(self, column: int, candidates: np.ndarray, given: dict[int, float]) -> np.ndarray:
-        """Which of a column's `candidates` occur with each of the `given` columns' values."""
-        occurs, bins = np.ones(candidates.shape, bool), _bins(self._edges(column), candidates)
-        for parent, value in given.items():
-            codes = _codes(column, parent, bins, _bins(self._edges(parent), np.array(value)))
+    def occur(self, column: int, values: np.ndarray, given: tuple, row: np.ndarray) -> np.ndarray:
+        """Which of a column's `values` occur with what the `row` has in each `given` column."""
+        occurs, bins = np.ones(values.shape, bool), _bins(self._edges(column), values)
+        for parent in given:
+            codes = _codes(column, parent, bins, _bins(self._edges(parent), row[parent]))
             occurs &= self._seen.take(self._seen.searchsorted(codes), mode="clip") == codes
         return occurs
 
 
 def _edges(graph: DependencyGraph, column: int) -> np.ndarray:
     """Halfway between a column's knots."""
-    own = graph.slots.column == column
-    knots = np.unique(graph.slots.knot[own][graph.slots.peak[own] > 0])
+    slots = graph.slots.take(graph.slots.column == column)
+    knots = np.unique(slots.knot[slots.peak > 0])
     return (knots[1:] + knots[:-1]) / 2
 
 

@@ -16,7 +16,7 @@ from whyodd.networks.chunks import Array, namespace, product
 from whyodd.networks.shapes import pad, padded_size
 from whyodd.networks.slots import BINS, MOST_WINDOWS, Slots
 
-CODE, HIDDEN = 3, 12
+CODE, HIDDEN = 3, 12  # units in a slot's code and hidden layer; chosen on the benchmark suites
 PRIOR_WEIGHT = 2e-4  # the weight left to the column's own distribution; it bounds a conflict
 
 Dot = Callable[[Array, Array], Array]  # training has no need of the slower, steady `product`
@@ -125,7 +125,7 @@ def judge(fitted: tuple[Weights, DependencyGraph], values: Array) -> tuple[Array
     nats = xp.where(graph.slots.in_window(values) & (graph.parent_mask[:, :1] > 0), nats, 0)
     rarity = xp.maximum(alone_nats - usual, 0)
     conflict = xp.maximum(nats - 0.75 * rarity, 0)
-    # Towards a flag, a bin that holds 5% of the rows is not rare, and any cell may be a little off.
+    # Surprise leaves out only the rarity past 3 nats (5% of rows), and allows each cell 1.5 nats.
     surprise = xp.maximum(nats - xp.minimum(xp.maximum(alone_nats - 3, 0), rarity) - 1.5, 0)
     return conflict, xp.sqrt(xp.square(conflict).sum(0)), surprise.sum(0)
 

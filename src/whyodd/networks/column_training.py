@@ -22,7 +22,7 @@ from whyodd.networks.column_network import (
 
 BATCH = 64
 RATE, DECAY = 0.02, 0.1  # the rate falls in a line, to zero at the last step
-MEMORY = 0.9, 0.99  # of the means of the gradient, and of its square
+BETAS = 0.9, 0.99
 
 
 class AdamW(NamedTuple):
@@ -41,8 +41,8 @@ class AdamW(NamedTuple):
 
     def stepped(self, slopes: Weights, rate: Array) -> "AdamW":
         new = AdamW({}, {}, {}, self.steps + 1)
-        # The share of the news in each mean. The zeros that they started from have none.
-        first, second = ((1 - memory) / (1 - memory**new.steps) for memory in MEMORY)
+        # Adam's bias correction, as the weight of the new gradient in each running mean.
+        first, second = ((1 - beta) / (1 - beta**new.steps) for beta in BETAS)
         for name, slope in slopes.items():
             mean = new.means[name] = (1 - first) * self.means[name] + first * slope
             square = new.squares[name] = (1 - second) * self.squares[name] + second * slope**2
@@ -52,23 +52,19 @@ class AdamW(NamedTuple):
 
 
 def train(
-    network: Weights,
-    graph: DependencyGraph,
-    values: np.ndarray,
-    steps: int,
-    rng: np.random.Generator,
+    network: Weights, graph: DependencyGraph, values: Array, steps: int, rng: np.random.Generator
 ) -> Weights:
     rows = values.T.take(graph.slots.column, 1)  # (rows, slots)
     # The last third of a batch has inputs hidden at random, from none up to nearly all. So the
     # network stays right when cells are missing, and can say what a few parents alone imply.
     dropout = np.maximum(np.linspace(-1.7, 0.9, BATCH, dtype=np.float32), graph.dropout)
     state = AdamW.start(network)
-    descend = prepared(_descend, graph._replace(slots_of=np.zeros(0)))  # its shape is of no use
+    # Training needs no `slots_of`, and each shape of it would be compiled anew.
+    descend = prepared(_descend, graph._replace(slots_of=np.zeros(0)))
     for step, batch in zip(range(steps), shuffled(len(rows), (BATCH,), rng), strict=False):
         is_shown = rng.random(dropout.shape, np.float32) >= dropout
-        state = descend(
-            state, rows[batch].T.copy(), is_shown, np.float32(RATE * (1 - step / steps))
-        )
+        rate = np.float32(RATE * (1 - step / steps))
+        state = descend(state, rows[batch].T.copy(), is_shown, rate)
     return {name: np.asarray(array) for name, array in state.weights.items()}
 
 
@@ -107,6 +103,5 @@ def _by_parent(graph: DependencyGraph, inputs: Array) -> Array:
     inputs, shape = inputs.reshape(len(parents), -1), (len(graph.parents), len(parents))
     if xp is np:  # which is slow to scatter
         return scipy.sparse.csc_array((mask, parents, np.arange(len(parents) + 1)), shape) @ inputs
-    return (
-        xp.zeros((shape[0], inputs.shape[1]), inputs.dtype).at[parents].add(inputs * mask[:, None])
-    )
+    sums = xp.zeros((shape[0], inputs.shape[1]), inputs.dtype)
+    return sums.at[parents].add(inputs * mask[:, None])

@@ -13,7 +13,7 @@ from whyodd.networks import MOST_FEATURES
 
 PARENTS = 8
 WAVES = 4  # features of a number: cosines of its rank
-REDUNDANCY = 0.7
+REDUNDANCY = 0.7  # the appeal that a copy of a chosen parent loses; chosen on the benchmark suites
 
 # Groups of three or four that show in no pair are sought among the least linked variables.
 GROUP_SEARCH = {3: 256, 4: 32}  # size: the most variables searched
@@ -47,7 +47,7 @@ def parents(
                 strength[pairs] = np.where(siblings[pairs], -np.inf, score)
                 linked[pairs], in_groups = ~siblings[pairs], True
 
-    # Shared neighbours vouch for a weak link.
+    # A weak link gains up to 3 deviations, one for each neighbour that its two ends share.
     strongest = np.argsort(-strength, 1)[:, :PARENTS]
     shared = np.zeros(linked.shape, np.int8)
     for near in strongest.T:
@@ -117,9 +117,9 @@ def _test_groups(features: list[np.ndarray], size: int) -> list[tuple[np.ndarray
         return lines / np.sqrt(np.einsum("fpr,fpr->fp", lines, lines) / rows + 0.1)[..., None]
 
     pairs = np.array(list(combinations(range(len(features)), 2)))
-    ends, end_lines = (
-        (np.arange(len(features))[:, None], singles) if size == 3 else (pairs, products(pairs))
-    )
+    ends, end_lines = np.arange(len(features))[:, None], singles
+    if size == 4:
+        ends, end_lines = pairs, products(pairs)
     found = []
     for block in np.array_split(pairs[np.argsort(pairs[:, 1])], len(pairs) // 256 + 1):
         later = ends[:, 0] > block[0, 1]

@@ -12,7 +12,7 @@ from whyodd.networks.shapes import pad, padded_size, present
 KNOTS = 10
 MOST_LEVELS = 48
 FARTHEST = 100  # units, so that one absurd value does not set the scale
-RANK_SHARE = 0.6
+RANK_SHARE = 0.6  # of a number's feature, beside its z-score; chosen on the benchmark suites
 NUMBER, LEVEL, BLANK = range(3)  # what a feature stands for
 
 
@@ -51,10 +51,7 @@ class Features(NamedTuple):
                 share = 1 - len(values) / rows
                 found.append((column, BLANK, _level_weight(share * (1 - share)), share, 0, 0))
         table = pad(np.array(found, np.float32), padded_size(len(found), 8)).T[..., None].copy()
-        columns, kind, weights, means, firsts, lasts = table
-        return cls(
-            columns[:, 0].astype(np.int32), kind, weights, means, firsts, lasts, slope, *ramps
-        )
+        return cls._make([table[0, :, 0].astype(np.int32), *table[1:], slope, *ramps])
 
     def encode(self, values: Array) -> Array:
         """(columns, rows) -> (features, rows), NaN where the cell is missing."""
@@ -63,7 +60,7 @@ class Features(NamedTuple):
             start, end = self.knots[:, k], self.knots[:, k + 1]
             numbers += self.rises[:, k] * (xp.minimum(xp.maximum(values, start), end) - start)
         cells = values[self.column]
-        has_level = ((cells >= self.first) & (cells <= self.last)) + 0 * cells  # or NaN
+        has_level = ((cells >= self.first) & (cells <= self.last)) + 0 * cells  # NaN stays NaN
         points = xp.where(self.kind == LEVEL, has_level, numbers[self.column])
         points = xp.where(self.kind == BLANK, xp.isnan(cells), points)
         return xp.where(self.weight > 0, (points - self.mean) * self.weight, 0)
@@ -97,9 +94,5 @@ def _curve(values: np.ndarray) -> tuple[np.ndarray, float, float, float]:
     tamed = values.astype(np.float64).clip(-FARTHEST, FARTHEST)
     weight = 0.5 if len(distinct) == 2 else 1  # more like a level
     slope = (1 - RANK_SHARE) / max(tamed.std(), 1e-3)
-    return (
-        np.stack([knots, RANK_SHARE * rises]),
-        slope,
-        weight,
-        slope * tamed.mean() - RANK_SHARE * scores[places[0]],
-    )
+    mean = slope * tamed.mean() - RANK_SHARE * scores[places[0]]
+    return np.stack([knots, RANK_SHARE * rises]), slope, weight, mean

@@ -26,7 +26,7 @@ def copies(values: np.ndarray) -> np.ndarray:
 
 def train_masks(values: np.ndarray) -> Iterator[np.ndarray]:
     """For each model, which rows it may learn from."""
-    fold, repeated = fold_of(values, FOLDS), copies(values) >= 3  # no accident
+    fold, repeated = fold_of(values, FOLDS), copies(values) >= 3  # every model learns such rows
     for blind in range(FOLDS):
         mask = (fold != blind) | repeated
         yield mask if mask.mean() >= 0.5 else np.ones_like(mask)
@@ -46,8 +46,6 @@ def row_hashes(values: np.ndarray) -> np.ndarray:
     """(columns, rows) -> (rows,) uint64. Saved models rely on these very numbers."""
     # Coarse steps, so that the last digits, which differ between file formats, seldom matter.
     steps = np.floor(np.fmax(np.fmin(values, 1e6), -1e6) * np.float32(251.3) + np.float32(0.37))
-    mixers = np.arange(1, len(values) + 1, dtype=np.uint64) ** np.uint64(3) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
+    mixers = np.arange(1, len(values) + 1, dtype=np.uint64) ** 3 * np.uint64(0x9E3779B97F4A7C15)
     hashes = np.einsum("c,cr->r", mixers | np.uint64(1), steps.astype(np.int64).view(np.uint64))
     return (hashes ^ hashes >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)

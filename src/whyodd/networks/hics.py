@@ -19,11 +19,11 @@ LEAST_REACH = 0.01  # in standard deviations; without it, duplicates have an inf
 def ranks_of(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each column as a permutation. Ties and missing cells fall at random, so show no contrast."""
     ranks = np.empty(values.shape, np.int32)
-    for column, own in zip(values, ranks, strict=True):
+    for number, column in enumerate(values):
         places, missing = rng.permutation(len(column)), np.isnan(column)
         read = rng.permutation(np.flatnonzero(~missing))
-        own[missing] = places[len(read) :]
-        own[read[np.argsort(column[read], kind="stable")]] = np.sort(places[: len(read)])
+        ranks[number, missing] = places[len(read) :]
+        ranks[number, read[np.argsort(column[read], kind="stable")]] = np.sort(places[: len(read)])
     return ranks
 
 
@@ -181,6 +181,6 @@ def assess(weights: Weights, values: np.ndarray) -> tuple[np.ndarray, np.ndarray
         factors = mean_reach(distances, radius[found]) * (1 / reach[found]).mean(1)
         excess[complete] += factors - 1
         by_column[cells] += factors - 1
-    total, own = len(weights["members"]), weights["members"].sum(0)[:, None]
-    without = np.maximum(excess - by_column, 0) / np.maximum(total - own, 1)
-    return 1 + excess / max(total, 1), np.maximum(by_column / np.maximum(own, 1) - without, 0)
+    total, used = len(weights["members"]), weights["members"].sum(0)[:, None]
+    without = np.maximum(excess - by_column, 0) / np.maximum(total - used, 1)
+    return 1 + excess / max(total, 1), np.maximum(by_column / np.maximum(used, 1) - without, 0)

@@ -18,6 +18,7 @@ class Shape(NamedTuple):
     averaged: int  # rows in a prototype
 
 
+# All three were chosen on the benchmark suites.
 COARSE = Shape(24, 16, 8)  # few prototypes are seldom spent on a cluster of outliers
 FINE = Shape(1, 1024, 5)  # where every row is normal, one member can follow the data closely
 TRIMMED = 0.22  # the share of rows, farthest out, that are no inliers
@@ -73,7 +74,7 @@ class Prototypes(NamedTuple):
 
 
 def find_inliers(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Which rows are in the thick of the table: near to some of any few other such rows."""
+    """The rows that lie nearest to random groups of 32 other inliers, found in two rounds."""
     known, filled = _split(points)
     inside = np.ones(points.shape[1], bool)
     for _ in range(2):

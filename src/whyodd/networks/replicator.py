@@ -10,14 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from whyodd.networks import Weights
-from whyodd.networks.layers import (
-    Outputs,
-    affine,
-    glorot_layers,
-    masked,
-    settled,
-    squared_errors,
-)
+from whyodd.networks.layers import Outputs, affine, glorot_layers, masked, settled, squared_errors
 from whyodd.networks.training import Plan, Step, train
 
 FIRST_STEEPNESS = 3.0  # a staircase this gentle is a smooth slope

@@ -78,9 +78,8 @@ def _descend(loss: Loss, optimiser: str, state: Any, fixed: Any, seed: Any, sche
     def step(state: Any, scheduled: Any) -> tuple[Any, None]:
         batch, number, progress, rate = scheduled
         weights, moments = state
-        key = jax.random.wrap_key_data(
-            jnp.stack([seed, number.astype(jnp.uint32)]), impl="threefry2x32"
-        )
+        key_data = jnp.stack([seed, number.astype(jnp.uint32)])
+        key = jax.random.wrap_key_data(key_data, impl="threefry2x32")
         gradient = jax.grad(loss)(weights, fixed, batch, Step(key, progress))
         # The last block may run past the plan's end; those steps change nothing.
         descent = OPTIMISERS[optimiser](jnp.where(progress < 1, rate, 0))

@@ -34,9 +34,8 @@ def surprise(
     weights: Weights, inputs: jax.Array, mean: jax.Array, deviation: jax.Array
 ) -> jax.Array:
     """Minus the log-likelihood (rows, width), counted from the least that it can be."""
-    number = ((inputs - mean) / deviation) ** 2 / 2 + jnp.log(
-        deviation / weights["least_deviation"]
-    )
+    width = jnp.log(deviation / weights["least_deviation"])
+    number = ((inputs - mean) / deviation) ** 2 / 2 + width
     probability = jnp.clip(mean, 1e-9, 1 - 1e-6)
     level = -inputs * jnp.log(probability)
     two_valued = ~weights["members"].any(0)  # its one entry stands for both of its levels

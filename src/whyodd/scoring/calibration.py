@@ -1,4 +1,4 @@
-"""From a method's signal to scores that read as false-alarm rates.
+"""From a signal to scores that read as false-alarm rates.
 
 A quantile of the signal would flag a fixed share of every table. So the normal rows are found
 first: the bulk, widened over every row that its tail can explain. That tail then says how often a
@@ -13,13 +13,13 @@ import scipy
 from whyodd.distributions.groups import Sample, sort_out
 from whyodd.distributions.tails import PRIOR
 
-BULK = 0.75  # the share of a contaminated table that is taken to be normal from the start
+# These were set by hand, and are checked on clean tables by `benchmarks/flags.py`.
 TAIL = 0.2  # the share of the normal rows that an exponential tail is fitted to
 WIDEN_AT = 0.5  # a row joins the normal ones if this many of them are expected to be as odd
-FEW_ROWS = 6  # a tail that rests on this few rows is taken to be twice as long
-LEAP = 4.0  # nats from a steady signal to rows that are no tail of it
+FEW_ROWS = 6  # a tail that rests on so few rows is taken to be twice as long
+FAR = 4.0  # nats above a signal that is mostly constant, past which rows are no tail of it
 KNOTS = 24
-RATES = 10 ** -np.arange(0.75, 5.1, 0.25)  # where trusted rows hold the tail in check
+RATES = 10 ** -np.arange(0.75, 5.1, 0.25)  # at which trusted rows' quantiles bound the curve
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Calibration:
             rates = RATES[(len(normal) + 1) * RATES >= 1]
             rates = rates[-scipy.special.logit(rates) > log_odds[-1]]
             seen = normal[np.ceil((1 - rates) * (len(normal) + 1) - 1e-9).astype(int) - 1]
+            # So wherever that lies past the fitted tail, the curve moves out to it.
             tail = knots[-1] + scale * (-scipy.special.logit(rates) - log_odds[-1])
             knots = np.append(knots, tail + np.maximum.accumulate(np.maximum(seen - tail, 0)))
             log_odds = np.append(log_odds, -scipy.special.logit(rates))
@@ -51,24 +52,22 @@ class Calibration:
 
     @classmethod
     def of_any_shape(cls, signals: np.ndarray, of_logs: bool = False) -> "Calibration":
-        """With outliers among the `signals`, and a tail that is fitted as a column's is.
-
-        A long tail is then learned, unless a gap parts it from the bulk.
-        """
+        """As `Margins` fits a column: a long tail is normal, and only a gap makes outliers."""
         ordered = np.sort(signals.astype(np.float64))
         least_width = 3 * of_logs  # a network's errors come in lumps, so a gap has to be wide
-        sample = Sample(ordered, 0, np.nan, lambda *_: False, least_width, 1, of_logs)
+        sample = Sample(ordered, of_logs=of_logs, least_width=least_width, habit=1)
         groups = sort_out({0: sample}, trusted=False)[0].groups
         if groups[0].is_steady:
             # A signal that is mostly 0 has a tail only if some rows lie just above that.
-            groups = [g for g in groups if g.values[len(g.values) // 10] < groups[0].centre + LEAP]
+            groups = [g for g in groups if g.values[len(g.values) // 10] < groups[0].centre + FAR]
         top = max(groups, key=lambda group: group.centre)
         upper, rows = top.tails[1], sum(len(group.values) for group in groups) + 1
         distances = upper.unit * np.geomspace(0.1, 1e3, 3 * KNOTS)
         beyond = np.maximum(upper.expected_beyond(distances, PRIOR), upper.seen_beyond(distances))
+        # Up to the centre the rows above each knot are counted. Past it, the tail gives them.
         lower = np.unique(ordered[ordered <= top.centre][:: len(ordered) // KNOTS + 1])
-        above = np.append((rows - 0.5 - np.searchsorted(ordered, lower)).clip(beyond[0]), beyond)
-        knots = np.append(lower, top.centre + distances)
+        counted = np.maximum(rows - 0.5 - np.searchsorted(ordered, lower), beyond[0])
+        knots, above = np.append(lower, top.centre + distances), np.append(counted, beyond)
         return cls(knots.tolist(), np.log(rows / above - 1).tolist(), scale=float(distances[-1]))
 
     def at_share(self, share: float) -> "Calibration":
@@ -90,7 +89,8 @@ class Calibration:
 
 
 def _normal_rows(ordered: np.ndarray, least_scale: float) -> np.ndarray:
-    low, high = np.quantile(ordered, [1 - BULK, BULK])
+    """Starts from the rows within Tukey's upper fence."""
+    low, high = np.quantile(ordered, [0.25, 0.75])
     kept = int(np.searchsorted(ordered, high + 1.5 * (high - low), "right"))
     while True:
         start, scale = _tail(ordered[:kept], least_scale)
