@@ -37,16 +37,17 @@ def test_the_shares_never_pass_the_whole(names, belief):
 def test_new_signals_get_a_share_and_the_rate_holds(rng):
     more = [f"new {number}" for number in range(20)]
     combiner = Combiner.fit(evidence(rng, 5000, more=more), trusted=False)
-    assert sum(combiner.shares.values()) == pytest.approx(1)
-    assert combiner.shares["new 0"] == pytest.approx(0.1 / 2.85)
-    assert 0.7e-3 < np.mean(combiner(evidence(rng, 200_000, more=more)) > 3) < 1.15e-3
+    assert sum(combiner.shares.values()) == pytest.approx(0.75)
+    assert combiner.shares["new 0"] == pytest.approx(0.75 * 10 / 285)
+    assert 0.5e-3 < np.mean(combiner(evidence(rng, 200_000, more=more)) > 3) < 1e-3
 
 
 def test_surprise_gets_more_false_alarms_only_where_rows_break_relations(rng):
-    assert Combiner.fit(evidence(rng, 2000), trusted=False).shares["surprise"] == 0.2
+    clean = Combiner.fit(evidence(rng, 2000), trusted=False)
+    assert clean.shares["surprise"] == pytest.approx(0.75 * 20 / 85)
     combiner = Combiner.fit(evidence(rng, 2000, outliers=100), trusted=False)
-    assert combiner.shares["surprise"] == pytest.approx(1.7 / 2.35)
-    assert np.mean(combiner(evidence(rng, 200_000)) > 3) <= 1.1e-3
+    assert combiner.shares["surprise"] == pytest.approx(0.75 * 170 / 235)
+    assert np.mean(combiner(evidence(rng, 200_000)) > 3) <= 1e-3
 
 
 def test_a_chance_is_scored_against_its_share_and_its_tests():

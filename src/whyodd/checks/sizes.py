@@ -86,11 +86,11 @@ def _ceiling(training: Training, place: int) -> tuple[float, int]:
     zero, rows = training.columns[place].zero, training.profile.rows
     largest = training.profile.largest[place].astype(np.float64) - zero  # in falling order
     largest = largest[largest > 0][: max(int(SELDOM / 2 * rows), 1) + 1]
-    leaps = [] if training.trusted else np.flatnonzero(largest[:-1] > LEAP * largest[1:])
     rows_above = 0
-    for leap in leaps:
+    for leap in np.flatnonzero(largest[:-1] > LEAP * largest[1:]):
         is_far = training.values[place] - zero >= largest[leap] * 0.999  # room for rounding
-        if is_far.sum() < COMMON_ROWS or not is_segment(training, place, is_far):
+        is_real = is_far.sum() >= COMMON_ROWS and is_segment(training, place, is_far)
+        if not (training.trusted or is_real):
             rows_above = int(leap) + 1
     # It is rounded down to an eighth of a doubling, so that a model gives no row's amount away.
     return zero + 2 ** (np.floor(8 * np.log2(LEAP * largest[rows_above])) / 8), rows_above

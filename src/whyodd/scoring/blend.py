@@ -27,7 +27,7 @@ class Blend(NamedTuple):
     @classmethod
     def fit(cls, evidence: Sequence[Evidence], belief: float) -> Self:
         """For a table that may hold outliers."""
-        usual_conflict = float(np.median(total(evidence, "conflict")))
+        usual_conflict = float(np.quantile(total(evidence, "conflict"), 2 / 3))
         usual_rarity = float(np.quantile(total(evidence, "rarity"), 0.9)) + 0.1  # never 0
         return cls(usual_conflict, CONFLICT_WEIGHT * belief, usual_rarity)
 

@@ -5,7 +5,6 @@ well, but a weak one says little about a row's rank. So each gets a share of the
 is scored against that share. A row has its rank's score, unless a signal gives it more.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -17,14 +16,16 @@ from whyodd.scoring.blend import Blend, belief_in_conflicts, total
 from whyodd.scoring.calibration import Calibration
 from whyodd.series.alarm import alarm_nats, decisive
 
-# The shares of the false alarms that signals claim, set by hand. `shares_of` fits them into 100%.
-CLAIMS = {"extreme": 0.5, "surprise": 0.2, "rank": 0.15, "rarity": 0.05}
-OTHER_CLAIM = 0.1  # of any other signal
-BELIEVED_CLAIM = 1.5  # more for surprise, at full belief in conflicts
+BUDGET = 0.75  # of the false alarms. The rest is a margin, since every tail is an estimate
+# Signals share the budget by these weights, which were set by hand. Summed rarity gets little,
+# since on real tables it flags many right rows.
+WEIGHTS = {"extreme": 50, "surprise": 20, "rank": 15, "rarity": 1}
+OTHER_WEIGHT = 10  # of any other signal
+BELIEVED_WEIGHT = 150  # more for surprise, at full belief in conflicts
 FORMAT_2_SHARES = {"extreme": 0.5, "miss": 0.1, "amount": 0.1, "duration": 0.1}
 
 # For `lifted`. They were chosen on the benchmark suites.
-WEAK, STRONG = 2.5, 3.0  # scores. The second is the default threshold
+WEAK, STRONG = 2.25, 3.0  # scores. The second is the default threshold
 EXTRAPOLATED = 0.25  # the part of a score above `STRONG` that counts whatever the row's rank
 
 # A log drifts on from the rows that were fitted. So a row alone must score this much to be flagged:
@@ -43,7 +44,7 @@ class Combiner:
         """From the evidence on rows that the checks did not learn from."""
         signals = [signal for signal in _signals(evidence) if not isinstance(signal, Certain)]
         if all(part.distance is None for part in evidence):
-            return cls._of_published_method(*signals, trusted=trusted)
+            return cls._of_published_method(signals[0], trusted)
         belief = 0 if trusted else belief_in_conflicts(evidence)
         blend = Blend() if trusted else Blend.fit(evidence, belief)
         shares = shares_of(["rank", *(signal.name for signal in signals)], belief)
@@ -51,7 +52,7 @@ class Combiner:
         curves = {"rank": Calibration.fit(blend.oddness(evidence), trusted=True)}
         for signal in signals:
             if isinstance(signal, Measure):
-                curves[signal.name] = _calibration(signal.values, trusted, belief)
+                curves[signal.name] = _calibration(signal, trusted, belief)
         calibrations = {name: curve.at_share(shares[name]) for name, curve in curves.items()}
         return cls(calibrations, blend, shares=shares)
 
@@ -94,18 +95,16 @@ class Combiner:
 
 
 def shares_of(names: Sequence[str], belief: float) -> dict[str, float]:
-    """Each signal gets its claim. If those come to over 100%, all shrink in proportion.
+    """The part of the false alarms that each of a model's signals may spend.
 
-    >>> shares_of(["extreme", "surprise"], belief=0)
-    {'extreme': 0.5, 'surprise': 0.2}
-    >>> shares_of(["extreme", "surprise", "a", "b", "c"], belief=1)["extreme"]  # 0.5 of 2.5
-    0.2
+    >>> shares_of(["extreme", "rank", "new"], belief=0)
+    {'extreme': 0.5, 'rank': 0.15, 'new': 0.1}
     """
-    claims = {name: CLAIMS.get(name, OTHER_CLAIM) for name in names}
-    if "surprise" in claims:  # false alarms are best spent where the outliers are
-        claims["surprise"] += BELIEVED_CLAIM * belief
-    claimed = max(math.fsum(claims[name] for name in names), 1)
-    return {name: claim / claimed for name, claim in claims.items()}
+    weights = {name: float(WEIGHTS.get(name, OTHER_WEIGHT)) for name in names}
+    if "surprise" in weights:  # false alarms are best spent where the outliers are
+        weights["surprise"] += BELIEVED_WEIGHT * belief
+    whole = sum(weights[name] for name in names)
+    return {name: BUDGET * weight / whole for name, weight in weights.items()}
 
 
 def lifted(rank: np.ndarray, signal: np.ndarray) -> np.ndarray:
@@ -116,20 +115,20 @@ def lifted(rank: np.ndarray, signal: np.ndarray) -> np.ndarray:
     larger of the two, and so keeps the false-alarm rate.
 
     >>> lifted(rank=np.array([1, 1, 1, 1, 1, 0]), signal=np.array([2, 2.75, 3, 4, 11, 11])).tolist()
-    [1.0, 1.5, 3.0, 4.0, 6.0, 5.0]
+    [1.0, 2.0, 3.0, 4.0, 6.0, 5.0]
     """
     excess = np.maximum(signal - STRONG, 0)
     credited = np.minimum(excess, rank + EXTRAPOLATED * excess)
     return np.maximum(rank, np.interp(signal, [WEAK, STRONG], [0, STRONG]) + credited)
 
 
-def _calibration(nats: np.ndarray, trusted: bool, belief: float) -> Calibration:
+def _calibration(signal: Measure, trusted: bool, belief: float) -> Calibration:
     # A sum of nats has a tail of about scale 1, however mild the rows at hand are.
-    curve = Calibration.fit(nats, trusted, least_scale=0.85)
-    if trusted or belief > 0:
+    curve = Calibration.fit(signal.values, trusted, least_scale=0.85)
+    if trusted or (signal.name == "surprise" and belief > 0):
         return curve
-    # No rows clearly break the table's relations, so a long tail is taken to be normal.
-    return curve.capped(Calibration.of_any_shape(nats))
+    # Nothing says that the rows in a long tail are outliers, so that tail is taken to be normal.
+    return curve.capped(Calibration.of_any_shape(signal.values))
 
 
 def _signals(evidence: Sequence[Evidence]) -> list[Signal]:
