@@ -163,3 +163,18 @@ def test_a_letter_among_digits_is_mended_but_not_in_an_account():
     assert is_impossible(category("zip"), "3x233", "35233", are_digits=True)
     assert not is_impossible(category("zip"), "3x233", "35233", are_digits=False)
     assert not is_impossible(category("bank account"), "3x233", "35233", are_digits=True)
+
+
+def test_two_spellings_of_one_name_do_not_hide_the_typos_of_another(rng):
+    jobs = ["us senator"] * 8 + ["u.s. senator"] * 8 + ["journalist"] * 300 + ["musician"] * 200
+    rare = ["".join(rng.choice(list("abcdefghijklmnop"), 9)) for _ in range(60)]
+    table = pl.DataFrame({"job": [*jobs, *rare, "jornalist"], "fee": rng.random(577)})
+    assert cells_of(table).filter(kind="typo")["suggested"].to_list() == ["journalist"]
+
+
+def test_a_reference_may_get_longer_as_it_counts_up(rng):
+    first, later = (
+        pl.DataFrame({"ref": [f"INV-2026-{start + n}" for n in range(500)], "fee": rng.random(500)})
+        for start in (90_000, 130_000)
+    )
+    assert cells_of(later, fit=first).filter(kind="format").is_empty()

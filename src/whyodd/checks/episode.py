@@ -23,3 +23,9 @@ class Episode(NamedTuple):
     def pattern(self) -> str:
         """What the pattern of its rows is called, if they are flagged."""
         return f"{self.kind} of {' and '.join(self.columns)}"
+
+    def explains(self, other: "Episode") -> bool:
+        """Whether these rows of one actor make up much of a load that has changed."""
+        is_part = self.where is not None and other.where is None and 4 * self.rows >= other.rows > 0
+        has_rows = self.first_row is not None and other.first_row is not None
+        return is_part and has_rows and self.start <= other.end and other.start <= self.end

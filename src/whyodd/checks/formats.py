@@ -110,9 +110,8 @@ def _format(training: Training, place: int) -> Format | None:
         holds = breaks <= (0 if training.trusted else SELDOM * len(text))
         return Format(place, (), 0, False, 1 - breaks / len(text), nats, True) if holds else None
     # A count gets longer as it goes, unless it is padded with zeros.
-    counts_up = (
-        not column.is_used and is_running(text) and not text.str.contains(r"(^|\D)0\d").any()
-    )
+    count = text.str.extract(r"([0-9]+)\D*$")
+    counts_up = not column.is_used and is_running(count) and not count.str.contains("^0.").any()
     for any_length in (True,) if counts_up else (False, True):
         shapes = _shapes(text, any_length).alias("shape").value_counts(name="rows")
         shapes = shapes.sort("rows", "shape", descending=True)

@@ -15,7 +15,7 @@ from whyodd.columns import Cells, Column, Schema
 from whyodd.columns.categories import FEW_LEVELS, CategoryColumn
 from whyodd.columns.hashing import SPARE_BITS, WHOLE, bits_for, look_up, shortened, text_keys
 from whyodd.columns.keys import folded, keys_of
-from whyodd.columns.misspellings import Speller, is_short_rhyme
+from whyodd.columns.misspellings import Speller, bare_letters, is_short_rhyme
 from whyodd.columns.safe_changes import is_respelling
 from whyodd.columns.spelling import level_key
 from whyodd.context.quantiles import ReferenceQuantiles
@@ -230,7 +230,9 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
         near.filter(~pl.col("word").is_in(words)),
     )
 
-    crowding = (others["rows"] >= COMMON_ROWS).sum() / proper.sum()
+    # Two spellings of one name, such as US and U.S., do not show that names lie close together.
+    is_distinct = bare_letters(others["word"]) != bare_letters(named.gather(others["level"]))
+    crowding = (is_distinct & (others["rows"] >= COMMON_ROWS)).sum() / proper.sum()
     by_chance = crowding * (levels["rows"] < COMMON_ROWS).sum()
     if (
         crowding > 3 * HABIT
