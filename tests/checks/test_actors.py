@@ -105,6 +105,12 @@ def test_a_call_on_the_clock_is_odd_unless_the_fit_knew_it(rng):
     assert whyodd.Detector().fit(table).episodes(later).drop_nulls("where").is_empty()
 
 
+def test_two_hosts_that_call_each_other_on_the_clock_are_quiet():
+    seconds, hosts = 700 + 450 * np.arange(560), ["10.0.0.14", "10.0.0.16"]
+    table, _ = planted(traffic(), seconds, source=hosts, target=hosts[::-1])
+    assert "rhythm" not in whyodd.Detector().fit(table).episodes(table)["kind"]
+
+
 def test_an_office_host_at_night_in_one_later_day():
     day = traffic(1, first_day=3).filter(pl.col("time") < dt.datetime(2026, 1, 5))
     table, is_extra = planted(day, 75 * HOUR + np.array([5, 900]), source="10.0.0.1")

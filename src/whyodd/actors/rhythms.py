@@ -29,7 +29,7 @@ def find_rhythms(findings: Findings, known: np.ndarray) -> None:
     if busy < 2 * COMMON_ROWS or len(rhythms) > HABIT * busy:
         return  # these are meters or scheduled jobs, and a rhythm is the table's way
     windows = _all_windows(activity)[0]
-    for code, nats in rhythms.items():
+    for code, nats in _one_sided(activity, windows, rhythms).items():
         span = windows.of_key(code)
         entries = windows.entries(span.start, span.stop - 1)
         rows, times = activity["rows"][entries].sum(), activity["start"][entries]
@@ -42,6 +42,15 @@ def find_rhythms(findings: Findings, known: np.ndarray) -> None:
             # However clear a rhythm is, it is only as odd as rhythms are rare.
             worth = min(nats, 2 * np.log(busy / len(rhythms)) + np.log(nats) + 1)
             findings.add(Finding("rhythm", windows.keying, entries, worth, story))
+
+
+def _one_sided(activity: Activity, windows: Windows, rhythms: dict[int, float]) -> dict[int, float]:
+    """Two hosts that call each other on the clock were both set up to, as for a heartbeat."""
+    if len(windows.keying) < 2:
+        return rhythms
+    entries = {code: windows.entries(windows.of_key(code).start)[0] for code in rhythms}
+    pairs = {code: (activity["0"][entry], activity["1"][entry]) for code, entry in entries.items()}
+    return {code: rhythms[code] for code, pair in pairs.items() if pair[::-1] not in pairs.values()}
 
 
 def _all_windows(activity: Activity) -> list[Windows]:
