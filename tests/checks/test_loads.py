@@ -117,6 +117,14 @@ def test_a_shift_can_be_checked_by_counting(shop, load, factor):
     assert f"to {(broken['price'] > edge).mean():.0%}, and its mean" in episode["reason"]
 
 
+def test_a_shift_is_traced_to_a_segment_only_if_the_others_have_none(shop):
+    week = sales(range(LOAD_DAY, LOAD_DAY + 7))
+    doubled, is_web = pl.col("price") * 2, pl.col("channel") == "web"
+    assert "where channel" not in only(shop, changed(week, "price", doubled))["reason"]
+    in_web = only(shop, changed(week, "price", doubled * 50, is_web))
+    assert in_web["reason"].endswith("all where channel is web")
+
+
 def test_a_stuck_number_and_an_unrelated_fault_are_two_episodes(shop, load):
     broken = changed(changed(load, "weight", 51.5), "price", None)
     assert set(episodes(shop, broken)["reason"]) == {
@@ -138,6 +146,8 @@ def test_a_missing_day_in_a_longer_load(shop):
 def test_stray_dates_and_partial_ends_make_no_load_small(shop, load):
     late = [sales([LOAD_DAY - 4]).head(5), sales([LOAD_DAY + 3650]).head(2)]
     assert episodes(shop, pl.concat([load, *late])).is_empty()
+    placeholders = changed(load, "day", date(1900, 1, 1), pl.int_range(pl.len()) % 3 == 0)
+    assert episodes(shop, placeholders).is_empty()
     assert episodes(shop, sales(range(LOAD_DAY, LOAD_DAY + 4))[250:-250]).is_empty()
 
 

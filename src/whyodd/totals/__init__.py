@@ -2,6 +2,7 @@
 
 total      what every total has in common
 groups     counts, sums and distinct values, by key and window of time
+histograms how each day's cells are spread, column by column
 tallies    how often each value goes with each key
 repeats    the first row that is like each later one
 spellings  how the table at hand spells what a model knows only by a hash

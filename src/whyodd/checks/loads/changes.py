@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from whyodd.checks.loads.compare import REMEMBERED, Measures, departures
+from whyodd.checks.loads.compare import REMEMBERED, Departure, Measures, departures
 from whyodd.checks.loads.periods import FIRST_BIN, LEAST_ROWS, REPEATS, ROWS, Periods
 from whyodd.columns import Column
 from whyodd.totals.histograms import Bins
@@ -14,8 +14,7 @@ from whyodd.totals.histograms import Bins
 # deviations of the log of its rows, and of the arcsine root of a share: 2.5 points at 50%.
 LEAST_VOLUME_SPREAD, LEAST_SHARE_SPREAD = 0.05, 0.025
 LEAST_LOADS = 10  # a history is cut into shorter loads than the new one, rather than into fewer
-# The false alarms are shared evenly: by the volume and all the shares together.
-SHARES_OF_BUDGET = 2
+BUDGET_PARTS = 2  # the volume gets half of the false alarms, and all the shares the other half
 
 
 class Share(NamedTuple):
@@ -69,10 +68,11 @@ def of_whole_load(
     cycle = history.cycle if 0 < len(load) == length < history.cycle else 1
     every = np.vstack([history.runs(length), totals])
     phases = np.append(history.numbers[: len(every) - 1], load.numbers[0] if len(load) else 0)
-    phases, last, tests = phases % cycle, len(every) - 1, SHARES_OF_BUDGET
-    earlier = history.totals.sum(0, float)
+    phases %= cycle
+    last, earlier = len(every) - 1, history.totals.sum(0, float)
 
-    for found in departures(_shares(shares, every, phases, length), last, tests * len(shares)):
+    measures = _shares(shares, every, phases, length)
+    for found in departures(measures, last, BUDGET_PARTS * len(shares)):
         share = shares[found.measure]
         # A long table has its part of the history's rare days, which a usual load has not.
         now, pooled = (np.arcsin(np.sqrt(share.of(rows))) for rows in (totals, earlier))
@@ -85,21 +85,23 @@ def of_whole_load(
     rows = every[:, ROWS].copy()
     rows[-1] = max(rows[-1], _were_it_whole(history, load, expected))
     volumes = _volumes(rows, np.append(usual, expected.sum()), phases, length)
-    for found in departures(volumes, last, tests):
+    for found in departures(volumes, last, BUDGET_PARTS):
         usual_rows = expected.sum() * np.exp(found.usual)
         yield Change(None, found.score, found.is_rise, None, totals, earlier, usual_rows)
 
 
 def of_each_period(shares: list[Share], periods: Periods, first: int) -> Iterator[Change]:
     """From the place `first` on."""
-    phases, tests = periods.numbers % periods.cycle, SHARES_OF_BUDGET * (len(periods) - first)
+    phases, tests = periods.numbers % periods.cycle, BUDGET_PARTS * (len(periods) - first)
     expected = periods.expected_rows(periods.numbers)
     rows = periods.rows.copy()
     ends = [first, -1]  # a table may start and end in the middle of a period
     rows[ends] = np.maximum(rows, expected)[ends]
     volumes = departures(_volumes(rows, expected, phases), first, tests)
     others = departures(_shares(shares, periods.totals, phases), first, tests * len(shares))
-    for share, found in [*((None, v) for v in volumes), *((shares[o.measure], o) for o in others)]:
+    pairs: list[tuple[Share | None, Departure]] = [(None, found) for found in volumes]
+    pairs += [(shares[found.measure], found) for found in others]
+    for share, found in pairs:
         during = slice(found.first, found.last + 1)
         span = int(periods.numbers[found.first]), int(periods.numbers[found.last])
         totals = periods.totals[during].sum(0)

@@ -33,10 +33,10 @@ from whyodd.thresholds import HABIT, PRIVACY_FLOOR
 from whyodd.totals import Total
 from whyodd.totals.histograms import Bins, BinSpellings, DailyRepeats, Histograms
 
-MOST_COLUMNS = 100
+MOST_COLUMNS = 100  # that are compared
 MOST_SEGMENTS = 3  # columns
 SEGMENT_CELLS = 2_000_000  # in the table of totals for each segment and day
-MANY_PERIODS = 14
+MANY_PERIODS = 14  # in one load
 BLOCKS = 20  # that an undated history is cut into
 
 
@@ -59,21 +59,15 @@ class Loads(Check):
         if clock:
             binned = tuple(Bins(b.place) if _follows_date(b, sample, days) else b for b in binned)
         segments = _segments(binned, sample, len(np.unique(days)))
-        by_segment = Histograms(columns=binned, segments=segments).of(sample)
-        segment_totals = np.zeros((by_segment["key"].to_numpy().max() + 1, by_segment.width - 5))
-        segment_totals[by_segment["key"].to_numpy()] = totals_of(by_segment, {})
-
-        history, signature = None, _signature(sample) if clock else ()
-        if clock:
-            totals = Histograms(clock=clock, columns=binned), DailyRepeats(clock, signature)
-            daily, repeats = training.totals(totals)
-            if unit := best_unit(daily := daily.drop_nulls("window")):
-                history = Periods.of(daily, repeats, unit)[-REMEMBERED:]
-        history = history or _blocks(binned, sample)
+        signature = _signature(sample) if clock else ()
+        history = _periods(training, binned, signature) or _blocks(binned, sample)
         history = replace(history, totals=_without_rows(history.totals, binned))
-        return cls(
-            clock, binned, segments, signature, history, _without_rows(segment_totals, binned)
-        )
+
+        by_segment = Histograms(columns=binned, segments=segments).of(sample)
+        keys = by_segment["key"].to_numpy()
+        totals = np.zeros((keys.max() + 1, history.totals.shape[1]))
+        totals[keys] = totals_of(by_segment, {})
+        return cls(clock, binned, segments, signature, history, _without_rows(totals, binned))
 
     @property
     def histograms(self) -> Histograms:
@@ -92,7 +86,8 @@ class Loads(Check):
         return Evidence()
 
     def episodes(self, schema: Schema, context: Context) -> list[Episode]:
-        if context.history is not None or self.histograms not in context.totals:
+        is_log = context.history is not None  # its sensors have a check of their own
+        if is_log or self.histograms not in context.totals:
             return []
         every = context.totals[self.histograms]
         repeats = context.totals[DailyRepeats(self.clock, self.signature)] if self.clock else {}
@@ -120,20 +115,19 @@ class Loads(Check):
             is_later = bool(unit) or (len(load) > 0 and _comes_after(dated, history))
         else:
             load, is_later, shares = history[:0], False, shares[1:]  # blocks show no repeats
+        changes: list[Change] = []
         is_forgotten = len(history) == REMEMBERED and (load.numbers < history.numbers[0]).any()
-        changes = (
-            [] if is_forgotten else list(of_whole_load(shares, history, load, totals, is_later))
-        )
+        if not is_forgotten:
+            changes += of_whole_load(shares, history, load, totals, has_volume=is_later)
+
         if is_later and len(load) > 1:
             if len(load) < MANY_PERIODS:  # one day's mix says little in a week's load
                 shares = [share for share in shares if share.about != "level"]
-            return history.unit, changes + list(
-                of_each_period(shares, history + load, len(history))
-            )
-        # The history has these very days, or none. So the table must be its own history.
-        if not is_later and (unit := best_unit(dated)):
-            return unit, changes + list(of_each_period(shares, Periods.of(dated, repeats, unit), 0))
-        return history.unit, changes
+            changes += of_each_period(shares, history + load, len(history))
+        elif not is_later and (unit := best_unit(dated)):
+            # The history has these very days, or none. So the table must be its own history.
+            changes += of_each_period(shares, Periods.of(dated, repeats, unit), 0)
+        return unit or history.unit, changes
 
 
 def _comes_after(days: pl.DataFrame, history: Periods) -> bool:
@@ -175,6 +169,19 @@ def _signature(sample: Cells) -> tuple[str, ...]:
         return may_count and is_running(sample.typed(place).head(STRUCTURE_ROWS))
 
     return tuple(c.name for place, c in enumerate(sample.columns) if not counts_rows(place))
+
+
+def _periods(
+    training: Training, binned: tuple[Bins, ...], names: tuple[str, ...]
+) -> Periods | None:
+    """The latest of the whole fitted table, if its dates give enough."""
+    if training.clock is None:
+        return None
+    totals = Histograms(clock=training.clock, columns=binned), DailyRepeats(training.clock, names)
+    days, repeats = training.totals(totals)
+    days = days.drop_nulls("window")
+    unit = best_unit(days)
+    return Periods.of(days, repeats, unit)[-REMEMBERED:] if unit else None
 
 
 def _blocks(binned: tuple[Bins, ...], sample: Cells) -> Periods:

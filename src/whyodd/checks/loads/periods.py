@@ -104,11 +104,11 @@ def period_start(number: int, unit: str) -> float:
 
 def _main_span(numbers: np.ndarray, rows: np.ndarray) -> tuple[int, int]:
     """A wrong year, or a few late rows of last week, must not stretch a load."""
-    early, late = np.quantile(numbers, [0.1, 0.9], weights=rows, method="inverted_cdf")
-    reach = late - early + 7
     periods, places = np.unique(numbers, return_inverse=True)
     sizes = np.bincount(places, rows)
-    usual_size = np.quantile(sizes, 0.5, weights=sizes, method="inverted_cdf")
-    is_near = (periods >= early - reach) & (periods <= late + reach)
-    main = periods[is_near & (sizes >= min(usual_size, sizes[is_near].max()) / 10)]
+    is_full = sizes >= np.quantile(sizes, 0.5, weights=sizes, method="inverted_cdf") / 10
+    periods, sizes = periods[is_full], sizes[is_full]
+    # A gap that is longer than all the filled periods together parts one stretch from the next.
+    stretches = np.cumsum(np.diff(periods, prepend=periods[0]) > max(len(periods), 7))
+    main = periods[stretches == np.bincount(stretches, sizes).argmax()]
     return main[0], main[-1]

@@ -13,7 +13,9 @@ from whyodd.checks.loads.periods import REPEATS, ROWS, period_start, totals_of
 from whyodd.columns import Column
 from whyodd.columns.calendars import DAY
 from whyodd.columns.hints import listed
+from whyodd.columns.quantities import LIMIT
 from whyodd.columns.spelling import quote
+from whyodd.thresholds import HABIT
 from whyodd.totals.histograms import Bins, BinSpellings, Histograms
 
 CLEAR_SCORE = 3.0  # a lesser change is not named beside a greater one
@@ -45,9 +47,9 @@ class Reasons:
         share = change.share
         if share is None or share.about == "above":
             return True
-        if share.about != "level":
-            return change.is_rise
         now, usual = share.of(change.totals), share.of(change.earlier)
+        if share.about != "level":
+            return change.is_rise and (share.about == "blanks" or now - usual >= HABIT)
         if change.is_rise:
             return bool(now - usual >= LEAST_MOVE * (1 - usual))
         is_rest = share.part.stop == share.whole.stop  # then the news is which level has swollen
@@ -66,7 +68,8 @@ class Reasons:
             return "blanks"
         if share.about == "above":
             mean, variance = self._moments(share, change.totals)
-            return "frozen" if variance <= 1e-12 * mean**2 else "shift"
+            is_clipped = abs(mean) > LIMIT / 2
+            return "frozen" if variance <= 1e-12 * mean**2 and not is_clipped else "shift"
         named = change.totals[share.whole][:-1]
         # Where one level had most rows anyway, the news is that the others are gone.
         was_varied = change.earlier[share.whole].max() < 0.8 * change.earlier[share.whole].sum()
@@ -220,12 +223,16 @@ class Reasons:
         share, found = change.share, {}
         if share is None or share.about == "repeats":
             return ""
+        alike = [share]
+        if share.about == "above":  # only the segment with the largest values crosses a high edge
+            alike = [share._replace(part=share.whole[edge:]) for edge in range(1, len(share.whole))]
         for segment in self.histograms.segments:
             if segment == self.histograms.columns[share.column]:
                 continue
             now, usual = self._by_segment(segment, change, unit)
-            part, whole = share.counts(now)
-            excess = (part - whole * share.of(usual)) * (1 if change.is_rise else -1)
+            whole = share.counts(now)[1]
+            excess = whole * sum(each.of(now) - each.of(usual) for each in alike)
+            excess *= 1 if change.is_rise else -1
             best = 1 + int(excess[1 : segment.size - 1].argmax())
             rest = excess.sum() - excess[best]
             if abs(rest) < 0.15 * excess[best] and whole[best] < 0.75 * whole.sum():
