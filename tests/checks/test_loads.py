@@ -148,6 +148,7 @@ def test_stray_dates_and_partial_ends_make_no_load_small(shop, load):
     assert episodes(shop, pl.concat([load, *late])).is_empty()
     placeholders = changed(load, "day", date(1900, 1, 1), pl.int_range(pl.len()) % 3 == 0)
     assert episodes(shop, placeholders).is_empty()
+    assert episodes(shop, sales([LOAD_DAY, LOAD_DAY + 35])).is_empty()
     assert episodes(shop, sales(range(LOAD_DAY, LOAD_DAY + 4))[250:-250]).is_empty()
 
 

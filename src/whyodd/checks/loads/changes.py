@@ -83,6 +83,8 @@ def of_whole_load(
     usual = np.convolve(history.expected_rows(history.numbers), np.ones(length), "valid")
     expected = history.expected_rows(load.numbers)
     rows = every[:, ROWS].copy()
+    # Rows with a blank or stray date may belong to these periods, or may not.
+    rows[-1] = np.clip(expected.sum(), load.rows.sum(), totals[ROWS])
     rows[-1] = max(rows[-1], _were_it_whole(history, load, expected))
     volumes = _volumes(rows, np.append(usual, expected.sum()), phases, length)
     for found in departures(volumes, last, BUDGET_PARTS):

@@ -86,7 +86,8 @@ def best_unit(days: pl.DataFrame) -> str:
     for unit in UNITS:
         rows = Periods.of(days.select("window", "rows", "^.*_time$", "sum_0"), {}, unit).rows
         is_steady = len(rows) >= LEAST_PERIODS and np.mean(rows > 0) > 0.5
-        if is_steady and np.median(rows[rows > 0]) >= LEAST_ROWS:
+        has_most_rows = rows.sum() >= 0.75 * days["rows"].to_numpy().sum()  # and not one season's
+        if is_steady and has_most_rows and np.median(rows[rows > 0]) >= LEAST_ROWS:
             return unit
     return ""
 
