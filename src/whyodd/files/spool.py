@@ -20,7 +20,7 @@ MEMORY_BYTES = 96 * 2**20
 
 
 class Spool(Generic[T]):
-    """The first items stay in memory, and the rest go to a temporary file."""
+    """Its items stay in memory while they are few, and then all go to a temporary file."""
 
     def __init__(self, *, may_use_disk: bool = True) -> None:
         self._room = MEMORY_BYTES if may_use_disk else float("inf")
@@ -32,15 +32,16 @@ class Spool(Generic[T]):
     def append(self, item: T, size: float) -> None:
         """`size` is about how many bytes the item takes."""
         self._room -= size
+        self._held.append(item)
         if self._room >= 0:
-            self._held.append(item)
             return
         with temporary_space():
             if self._file is None:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
                 finalize(self, _discard, self._file)
-            self._offsets.append(self._file.seek(0, os.SEEK_END))
-            pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+            while self._held:
+                self._offsets.append(self._file.seek(0, os.SEEK_END))
+                pickle.dump(self._held.pop(0), self._file, pickle.HIGHEST_PROTOCOL)
             self._file.flush()
 
     def __iter__(self) -> Iterator[T]:
