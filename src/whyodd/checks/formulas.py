@@ -45,6 +45,7 @@ class Formulas(Check):
     def fit(cls, training: Training) -> Self | None:
         numbers = [place for place, column in enumerate(training.columns) if column.is_number]
         found = filter(None, (find_formula(training, column) for column in numbers))
+        # Within 4 deviations of its rounding, a formula counts as holding exactly.
         whole = (completed(each, training, 4 * _rounding(training, each)) for each in found)
         formulas = list(filter(None, whole))
         if not formulas:
@@ -64,6 +65,7 @@ class Formulas(Check):
     def assess(self, cells: Cells) -> Evidence:
         nats = self.curves(np.array([formula.misses(cells.values) for formula in self.formulas]))
         widest, width = nats.max(0), len(cells.values)
+        # Past `CLEAR`, the size of a miss says no more about which cell is wrong.
         conflict = beyond_chance(widest, width).clip(max=CLEAR)
         by_cell, rows = np.zeros(cells.values.shape, np.float32), np.flatnonzero(conflict)
         by_cell[:, rows] = self._blame(beyond_chance(nats[:, rows], width).clip(max=CLEAR), width)
@@ -77,7 +79,7 @@ class Formulas(Check):
         """
         by_cell, votes = np.zeros((2, width, misses.shape[1]), np.float32)
         for formula, miss in zip(self.formulas, misses, strict=True):
-            result, *_ = formula.columns
+            result = formula.columns[0]
             by_cell[result] = miss
             votes[formula.columns] += (miss - CLEAR / 2) / 10  # negative where the formula holds
             if len(formula.factors) > 2 and max(formula.factors[1:]) < 0:  # it is a total

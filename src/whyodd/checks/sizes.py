@@ -37,11 +37,11 @@ class Sizes(Check):
         zeros = np.full(width, np.inf)  # the rows with a 0, in each column where that is no amount
         most = 0 if training.trusted else SELDOM / 2 * profile.rows  # that may break a rule
         for place, column in enumerate(training.columns):
+            if column.kind is not Kind.NUMBER or profile.negative[place] >= HABIT * profile.rows:
+                continue
             # Values are centred, so an amount is its value's distance from `column.zero`.
             amounts = training.ordered[place] - column.zero
             amounts = amounts[amounts > max(column.step / 2, 1e-6 * abs(column.zero))]
-            if column.kind is not Kind.NUMBER or profile.negative[place] >= HABIT * profile.rows:
-                continue
             if len(amounts) < 100 or len(np.unique(amounts)) < 2 * COMMON_ROWS:
                 continue
             if not column.drifts:

@@ -73,7 +73,8 @@ class Combiner:
         scores = np.max([self._score(signal) for signal in by_chance], 0)
         if self.blend:
             scores = lifted(self.calibrations["rank"](self.blend.oddness(evidence)), scores)
-        # Of two rows that break one rule, the less odd loses a little more. Nothing ever adds up.
+        # Of two rows that break one rule, the odder comes first. The tie is broken downwards, so
+        # that two scores below a threshold never add up to a flag.
         return np.maximum(certain - 1e-4 / (1 + scores), scores)
 
     def _of_a_log_row(self, signals: list[Signal]) -> np.ndarray:
