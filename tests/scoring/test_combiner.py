@@ -38,15 +38,15 @@ def test_new_signals_get_a_share_and_the_rate_holds(rng):
     more = [f"new {number}" for number in range(20)]
     combiner = Combiner.fit(evidence(rng, 5000, more=more), trusted=False)
     assert sum(combiner.shares.values()) == pytest.approx(0.75)
-    assert combiner.shares["new 0"] == pytest.approx(0.75 * 10 / 285)
+    assert combiner.shares["new 0"] == pytest.approx(0.75 * 10 / 280)
     assert 0.5e-3 < np.mean(combiner(evidence(rng, 200_000, more=more)) > 3) < 1e-3
 
 
 def test_surprise_gets_more_false_alarms_only_where_rows_break_relations(rng):
     clean = Combiner.fit(evidence(rng, 2000), trusted=False)
-    assert clean.shares["surprise"] == pytest.approx(0.75 * 20 / 85)
+    assert clean.shares["surprise"] == pytest.approx(0.75 * 10 / 80)
     combiner = Combiner.fit(evidence(rng, 2000, outliers=100), trusted=False)
-    assert combiner.shares["surprise"] == pytest.approx(0.75 * 170 / 235)
+    assert combiner.shares["surprise"] == pytest.approx(0.75 * 210 / 280)
     assert np.mean(combiner(evidence(rng, 200_000)) > 3) <= 1e-3
 
 
@@ -58,7 +58,7 @@ def test_a_chance_is_scored_against_its_share_and_its_tests():
     )
 
 
-@pytest.mark.parametrize(("standout", "belief"), [(0, 0), (5.5, 0), (8.75, 0.5), (30, 1)])
+@pytest.mark.parametrize(("standout", "belief"), [(0, 0), (5.5, 0), (9.25, 0.5), (30, 1)])
 def test_the_belief_rises_with_the_conflicts_of_rows_that_lie_near(standout, belief):
     distance, conflict = np.arange(1000.0), np.ones(1000)
     conflict[:10] += standout

@@ -13,8 +13,8 @@ from whyodd.checks.check import Evidence
 
 # All were chosen on the benchmark suites.
 RARITY_WEIGHT = 3.0  # of the log of a row's rarity, beside the log of its distance
-CONFLICT_WEIGHT = 2.0  # of a nat of conflict, at full belief
-STANDOUT = 5.5, 12.0  # nats. Between these, the belief in conflicts rises in a line from 0 to 1
+CONFLICT_WEIGHT = 2.5  # of a nat of conflict, at full belief
+STANDOUT = 5.5, 13.0  # nats. Between these, the belief in conflicts rises in a line from 0 to 1
 
 
 class Blend(NamedTuple):

@@ -19,9 +19,9 @@ from whyodd.series.alarm import alarm_nats, decisive
 BUDGET = 0.75  # of the false alarms. The rest is a margin, since every tail is an estimate
 # Signals share the budget by these weights, which were set by hand. Summed rarity gets little,
 # since on real tables it flags many right rows.
-WEIGHTS = {"extreme": 50, "surprise": 20, "rank": 15, "rarity": 1}
+WEIGHTS = {"extreme": 50, "rank": 20, "rarity": 1}
 OTHER_WEIGHT = 10  # of any other signal
-BELIEVED_WEIGHT = 150  # more for surprise, at full belief in conflicts
+BELIEVED_WEIGHT = 200  # more for surprise, at full belief in conflicts
 FORMAT_2_SHARES = {"extreme": 0.5, "miss": 0.1, "amount": 0.1, "duration": 0.1}
 
 # For `lifted`. They were chosen on the benchmark suites.
@@ -98,8 +98,8 @@ class Combiner:
 def shares_of(names: Sequence[str], belief: float) -> dict[str, float]:
     """The part of the false alarms that each of a model's signals may spend.
 
-    >>> shares_of(["extreme", "rank", "new"], belief=0)
-    {'extreme': 0.5, 'rank': 0.15, 'new': 0.1}
+    >>> shares_of(["extreme", "rank", "new"], belief=0)  # weights of 50, 20 and 10
+    {'extreme': 0.46875, 'rank': 0.1875, 'new': 0.09375}
     """
     weights = {name: float(WEIGHTS.get(name, OTHER_WEIGHT)) for name in names}
     if "surprise" in weights:  # false alarms are best spent where the outliers are
