@@ -80,15 +80,18 @@ class Activity:
         return self._names[self.frame[key][int(entry)]]
 
     def windows(self, keying: Keying, length: int) -> Windows:
-        if (keying, length) not in self._derived:
+        if length not in self._windows:  # those of all lengths together would fill the memory
+            self._windows.clear()
+        known = self._windows.setdefault(length, {})
+        if keying not in known:
             grouping = self._grouping(keying)
             numbers = self._numbers(length)[grouping.order]
             is_new = np.diff(grouping.codes, prepend=-1) != 0
             starts = np.flatnonzero(is_new | (np.diff(numbers, prepend=-1) != 0))
             events = np.add.reduceat(self["events"][grouping.order], starts)
             parts = starts, grouping.codes[starts], numbers[starts], events
-            self._derived[keying, length] = Windows(keying, length, grouping, *parts)
-        return self._derived[keying, length]
+            known[keying] = Windows(keying, length, grouping, *parts)
+        return known[keying]
 
     def distinct(self, windows: Windows, other: str) -> np.ndarray:
         """How many values the `other` key has in each window."""
@@ -114,6 +117,14 @@ class Activity:
             codes = is_new.cumsum(dtype=np.int32) - 1
             self._derived[keying] = Grouping((packed - hashes).astype(int), codes, hashes[is_new])
         return self._derived[keying]
+
+    def forget_windows(self) -> None:
+        self._windows.clear()
+        self._derived.clear()
+
+    @cached_property
+    def _windows(self) -> dict[int, dict[Keying, Windows]]:
+        return {}
 
     @cached_property
     def _derived(self) -> dict:
@@ -190,7 +201,7 @@ class ActivityTotals(Total[Activity]):
             first = pl.Series(cells.keys(place)).arg_unique()
             typed = as_text(cells.typed(place).gather(first))
             names.append(pl.DataFrame({"hash": cells.keys(place)[first], "name": typed}))
-        return [(rows.drop_nulls("window").group_by(self.group).agg(*_SUMS), pl.concat(names))]
+        return [(rows.drop_nulls("window").drop("time"), pl.concat(names))]
 
     def merge(self, earlier: list, later: list) -> list:
         """The parts are added up only once they have doubled, so that this takes linear time."""
@@ -200,7 +211,7 @@ class ActivityTotals(Total[Activity]):
 
     def result(self, merged: list) -> Activity:
         sums, names = self._added(merged)
-        return Activity(self.roles, sums.sort("window", "first_row"), names)
+        return Activity(self.roles, sums[np.lexsort((sums["first_row"], sums["window"]))], names)
 
     def recent(self, merged: list, rows: int) -> list:
         sums, names = self._added(merged)
@@ -210,5 +221,10 @@ class ActivityTotals(Total[Activity]):
 
     def _added(self, parts: list) -> tuple[pl.DataFrame, pl.DataFrame]:
         sums, names = (pl.concat(frames) for frames in zip(*parts, strict=True))
-        sums = sums.group_by(self.group).agg(*_SUMS) if len(parts) > 1 else sums
-        return sums, names.unique("hash", keep="first")
+        # Grouping by several columns is slow, and most entries have no other to be added to.
+        hashes = pl.Series(combined([sums[name].to_numpy() for name in self.group]))
+        is_shared = hashes.is_duplicated()
+        added = sums.filter(is_shared).group_by(self.group).agg(*_SUMS).select(sums.columns)
+        return pl.concat([sums.filter(~is_shared), added]), names.unique(
+            "hash", keep="first"
+        )

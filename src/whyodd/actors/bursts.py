@@ -1,7 +1,6 @@
 """Windows in which an actor has far too many rows or targets, or far too much money."""
 
 from collections.abc import Iterator, Mapping
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import scipy
 from whyodd.actors.activity import LIMIT, Activity, Keying, Windows
 from whyodd.actors.deviations import Deviations, Moments, normal_nats
 from whyodd.actors.findings import LEAST_NATS, Finding, Findings, among
-from whyodd.actors.roles import MONTH, WEEK, WINDOWS, window_numbers
+from whyodd.actors.roles import MONTH, WEEK, WINDOWS, Roles, window_numbers
 from whyodd.columns.calendars import DAY
 from whyodd.context.spans import duration
 from whyodd.thresholds import COMMON_ROWS
@@ -38,25 +37,31 @@ class Series(NamedTuple):
 
 
 def all_series(activity: Activity) -> Iterator[Series]:
-    roles = activity.roles
+    """One at a time, as each can be as long as the table."""
+    for length in activity.roles.windows:
+        for keying, measure in _measures(activity.roles, length):
+            windows = activity.windows(keying, length)
+            if len(windows.codes):
+                yield Series(windows, measure, _totals(activity, windows, measure))
+
+
+def _measures(roles: Roles, length: int) -> list[tuple[Keying, str]]:
+    """What is totalled in windows of one length, and by which keys."""
     keys = [str(number) for number in range(len(roles.keys))]
-    keyings: list[Keying] = [(key,) for key in keys[:2]]
-    keyings += [("0", "1")] if roles.is_timed and len(keys) > 1 else []
-    for length in roles.windows:
-        for windows in (activity.windows(keying, length) for keying in keyings):
-            if len(windows.codes):
-                yield Series(windows, "events", windows.events)
-        for key, other in permutations(keys, 2) if roles.is_timed else ():
-            if "0" in (key, other) and key != "2":
-                windows = activity.windows((key,), length)
-                if len(windows.codes):
-                    yield Series(windows, other, activity.distinct(windows, other))
-        if keys and roles.amount is not None and length >= DAY:
-            windows = activity.windows(("0",), length)
-            if len(windows.codes):
-                # One large amount is for other checks, so the largest is left out.
-                largest = windows.added(activity["largest"], np.maximum)
-                yield Series(windows, "money", windows.added(activity["money"]) - largest / 2)
+    found: list[tuple[Keying, str]] = [((key,), "events") for key in keys[:2]]
+    if roles.is_timed and len(keys) > 1:
+        found += [(("0", "1"), "events"), (("1",), "0"), *((("0",), key) for key in keys[1:])]
+    if keys and roles.amount is not None and length >= DAY:
+        found.append((("0",), "money"))
+    return found
+
+
+def _totals(activity: Activity, windows: Windows, measure: str) -> np.ndarray:
+    if measure == "events":
+        return windows.events
+    if measure == "money":  # one large amount is for other checks, so half the largest is left out
+        return windows.added(activity["money"]) - windows.added(activity["largest"], np.maximum) / 2
+    return activity.distinct(windows, measure)
 
 
 class _Candidate(NamedTuple):
@@ -69,11 +74,10 @@ class _Candidate(NamedTuple):
 
 def find_bursts(findings: Findings, past: Mapping[str, Moments]) -> None:
     activity = findings.activity
-    every = list(all_series(activity))
-    tests = sum(len(series.totals) for series in every)
-    candidates = list(_splits(activity, tests))
-    for series in every:
-        candidates += _judged(findings, series, past.get(series.name), tests, len(every))
+    kinds = sum(len(_measures(activity.roles, length)) for length in activity.roles.windows)
+    candidates = list(_splits(activity))
+    for series in all_series(activity):
+        candidates += _judged(findings, series, past.get(series.name), kinds)
     chosen: list[_Candidate] = []
     taken = Findings(activity, findings.columns)
     for candidate in sorted(candidates, key=lambda each: -each.sharpness)[:MOST_BURSTS]:
@@ -92,9 +96,9 @@ def _entries(candidate: _Candidate) -> np.ndarray:
 
 
 def _judged(
-    findings: Findings, series: Series, past: Moments | None, tests: int, kinds: int
+    findings: Findings, series: Series, past: Moments | None, kinds: int
 ) -> list[_Candidate]:
-    """The windows that stand out among the table's `tests`, and the `kinds` that each row is in."""
+    """The windows that stand out. The table has `kinds` of series, which share the false alarms."""
     windows, logs = series.windows, series.logs
     asked = np.flatnonzero((windows.events >= LEAST_EVENTS) & np.isfinite(logs))
     if not len(asked) or (past is None and np.ptp(windows.numbers) + 1 < COMMON_ROWS):
@@ -112,7 +116,9 @@ def _judged(
     hints = np.zeros(len(logs), np.float32)
     hints[asked] = surprise.clip(0)
     np.maximum(findings.hints, windows.spread(hints, len(findings.hints)), out=findings.hints)
-    beyond_chance = among(normal_nats(found.in_all if is_money else found.by_chance), tests)
+    beyond_chance = among(
+        normal_nats(found.in_all if is_money else found.by_chance), kinds * len(logs)
+    )
     nats = np.minimum(beyond_chance, surprise - np.log(kinds))
     totals = series.totals[asked] if not is_money else np.minimum(windows.events[asked], 3)
     sharpness = totals * np.log(series.totals[asked] / found.expected)
@@ -122,7 +128,7 @@ def _judged(
     ]
 
 
-def _splits(activity: Activity, tests: int) -> Iterator[_Candidate]:
+def _splits(activity: Activity) -> Iterator[_Candidate]:
     """Several amounts just under one round sum, which the actor seldom comes near otherwise."""
     roles = activity.roles
     for length in (DAY, WEEK) if roles.keys and roles.amount is not None else ():

@@ -80,6 +80,7 @@ class Actors(Check):
             find_missing(findings, past)
         if self.newcomers:
             self.newcomers.find(findings, bool(is_later))
+        activity.forget_windows()
         return findings
 
     def assess(self, cells: Cells) -> Evidence:

@@ -54,6 +54,7 @@ class Training:
     unrelated: frozenset[tuple[int, int]] = frozenset()
     clock: Clock | None = None  # of dated records. A log has its own, and other checks
     actor: int | None = None  # the column that the user named with `by`
+    is_log: bool = False
     _fitted: dict[type, "Check | None"] = field(default_factory=dict)
     _locks: dict[type, Lock] = field(default_factory=dict)
     _notes: dict[str, tuple[str, ...]] = field(default_factory=dict)

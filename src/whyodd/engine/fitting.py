@@ -101,7 +101,7 @@ def _training(
     parts = schema, learned, held_out, cells, profile, totals
     training = Training(*parts, options.trusted, seed, options.n_jobs, frozenset(unrelated))
     if log or options.time is False:
-        return training, log
+        return replace(training, is_log=bool(log)), log
     places = {column.name: place for place, column in enumerate(schema.judged)}
     clock = find_clock(cells, None if options.time is None else str(options.time))
     return replace(training, clock=clock, actor=places.get(str(options.by))), None

@@ -52,7 +52,7 @@ class Loads(Check):
     @classmethod
     def fit(cls, training: Training) -> Self | None:
         sample, clock = training.sample, training.clock
-        if len(sample) < LEAST_PERIODS * LEAST_ROWS:
+        if training.is_log or len(sample) < LEAST_PERIODS * LEAST_ROWS:
             return None
         binned = tuple(Bins.fit(sample, p) for p in range(min(len(sample.columns), MOST_COLUMNS)))
         days = np.floor(clock.times(sample) / DAY) if clock else np.zeros(len(sample))
@@ -86,8 +86,7 @@ class Loads(Check):
         return Evidence()
 
     def episodes(self, schema: Schema, context: Context) -> list[Episode]:
-        is_log = context.history is not None  # its sensors have a check of their own
-        if is_log or self.histograms not in context.totals:
+        if self.histograms not in context.totals:
             return []
         every = context.totals[self.histograms]
         repeats = context.totals[DailyRepeats(self.clock, self.signature)] if self.clock else {}
