@@ -86,8 +86,10 @@ def explain(
 
     def tabled(assessment: Assessment, batch: pa.RecordBatch | pa.Table) -> pa.Table:
         found = model.findings(assessment, all_rows=all_rows)
-        own = found.renumbered(assessment.cells.context.rows).table.select(*_FINDINGS).to_arrow()
-        columns = [own[name] if at is None else batch[at] for name, _, at in outputs]
+        findings = (
+            found.renumbered(assessment.cells.context.rows).table.select(*_FINDINGS).to_arrow()
+        )
+        columns = [findings[name] if at is None else batch[at] for name, _, at in outputs]
         is_quieted = assessment.is_quieted
         columns.append(pa.nulls(len(batch)) if is_quieted is None else pa.array(is_quieted))
         return pa.table(columns, arrow_schema.names).cast(arrow_schema)
@@ -150,7 +152,9 @@ def _with_machines(model: Model, rows: "_Distributed", given: types.StructType) 
             machines = log.machines(model.parse(part.frame)).view(np.int64)
             yield pa.record_batch([*batch.columns, part.rows, machines], list(kinds))
 
-    return rows.apply(keyed, types.StructType([types.StructField(*own) for own in kinds.items()]))
+    return rows.apply(
+        keyed, types.StructType([types.StructField(*field) for field in kinds.items()])
+    )
 
 
 def _arrow(schema: types.StructType) -> pa.Schema:

@@ -225,6 +225,4 @@ class ActivityTotals(Total[Activity]):
         hashes = pl.Series(combined([sums[name].to_numpy() for name in self.group]))
         is_shared = hashes.is_duplicated()
         added = sums.filter(is_shared).group_by(self.group).agg(*_SUMS).select(sums.columns)
-        return pl.concat([sums.filter(~is_shared), added]), names.unique(
-            "hash", keep="first"
-        )
+        return pl.concat([sums.filter(~is_shared), added]), names.unique("hash", keep="first")

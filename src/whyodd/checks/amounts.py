@@ -91,53 +91,59 @@ class Amounts(Check):
         tallies = training.totals([AmountCounts(pair) for pair in pairs])
         groups = [_groups(*both) for both in zip(pairs, tallies, strict=True)]
         samples, rng = {}, training.rng("amounts")
-        groups = [own for own in groups if len(own.with_one_size().keys)]
+        groups = [amounts for amounts in groups if len(amounts.with_one_size().keys)]
         # Every group shows how far rows stray: a second price that many goods have is no slip.
-        for place, own in enumerate(groups):
+        for place, amounts in enumerate(groups):
             # A row is often its own group's median, and a little noise spreads those out.
-            deviations = own.deviations(training.cells) + rng.normal(0, 0.3, len(training.cells))
+            noise = rng.normal(0, 0.3, len(training.cells))
+            column, deviations = amounts.pair.column, amounts.deviations(training.cells) + noise
             if np.isfinite(deviations).any():
-                samples[place] = sample_of(training, own.pair.column, deviations, least_width=10)
+                samples[place] = sample_of(training, column, deviations, least_width=10)
         if not samples:
             return None
         groupings = sort_out(samples, training.trusted)
         curves = Curves.fit(len(groups), groupings)
-        return cls(tuple(own.with_one_size() for own in groups), curves)
+        return cls(tuple(amounts.with_one_size() for amounts in groups), curves)
 
     def assess(self, cells: Cells) -> Evidence:
-        deviations = np.array([own.deviations(cells) for own in self.groups])
+        deviations = np.array([amounts.deviations(cells) for amounts in self.groups])
         nats = self.curves(deviations)
         by_cell = np.zeros_like(cells.values)
-        by_cell[[own.pair.column for own in self.groups]] = beyond_chance(nats, len(by_cell))
+        columns = [amounts.pair.column for amounts in self.groups]
+        by_cell[columns] = beyond_chance(nats, len(by_cell))
         return Evidence(by_cell, (Chance("amount", nats.max(0), len(self.groups)),))
 
     def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
-        by_column = {own.pair.column: own for own in self.groups}
-        groups = {c: own.places(cells) for c, own in by_column.items() if cells.has(own.pair.key)}
+        by_column = {amounts.pair.column: amounts for amounts in self.groups}
+        groups = {
+            c: amounts.places(cells)
+            for c, amounts in by_column.items()
+            if cells.has(amounts.pair.key)
+        }
         found: Expectations = []
         for column, row in places.tolist():
-            own, group, scale = by_column[column], groups[column][row], usual.columns[column]
+            amounts, group, scale = by_column[column], groups[column][row], usual.columns[column]
             low, high = (
                 _rounded(np.exp(ends[group]), way)
-                for ends, way in [(own.low, np.floor), (own.high, np.ceil)]
+                for ends, way in [(amounts.low, np.floor), (amounts.high, np.ceil)]
             )
             ranges = usual.possible(
                 column, low / scale.unit + scale.zero, high / scale.unit + scale.zero
             )
-            grounds = f"as in {own.within[group]:,} of {own.rows[group]:,} such rows"
-            found.append(Expectation(ranges, (own.pair.key,), kind="amount", grounds=grounds))
+            grounds = f"as in {amounts.within[group]:,} of {amounts.rows[group]:,} such rows"
+            found.append(Expectation(ranges, (amounts.pair.key,), kind="amount", grounds=grounds))
         return found
 
     def dependencies(self) -> list[tuple[int, int]]:
-        return [(own.pair.column, own.pair.key) for own in self.groups]
+        return [(amounts.pair.column, amounts.pair.key) for amounts in self.groups]
 
 
 def _logs(cells: Cells, column: int) -> np.ndarray:
     """Of the positive amounts, in the user's units; NaN for the rest."""
-    own = cells.columns[column]
-    sizes = (cells.values[column].astype(np.float64) - own.zero) * own.unit
+    scale = cells.columns[column]
+    sizes = (cells.values[column].astype(np.float64) - scale.zero) * scale.unit
     return np.log(
-        np.where(sizes > max(own.step / 2, 1e-6 * abs(own.zero)) * own.unit, sizes, np.nan)
+        np.where(sizes > max(scale.step / 2, 1e-6 * abs(scale.zero)) * scale.unit, sizes, np.nan)
     )
 
 
@@ -196,11 +202,11 @@ def _groups(pair: AmountByKey, tally: pl.DataFrame) -> Groups:
     frame = tally.with_columns(size=rows.sum().over("key"), log=(pl.col("value") + 0.5) * width)
     frame = frame.filter(size >= PRIVACY_FLOOR).with_columns(middle=median("log"))
     frame = frame.with_columns(off=(pl.col("log") - pl.col("middle")).abs())
-    frame = frame.with_columns(own=1.48 * median("off"))
+    frame = frame.with_columns(key_spread=1.48 * median("off"))
     # A group counts for its rows, and the whole table for a few more.
     weight = (pair.spread / pair.overall) ** 2
     trust = size / (size + SPREAD_ROWS)
-    variance = trust * pl.col("own") ** 2 + (1 - trust) * pair.spread**2
+    variance = trust * pl.col("key_spread") ** 2 + (1 - trust) * pair.spread**2
     frame = frame.with_columns(
         centre=(size * pl.col("middle") + weight * pair.centre) / (size + weight),
         spread=(variance * (1 + 1.5 / size)).sqrt().clip(LEAST_SPREAD),

@@ -61,15 +61,15 @@ class Formats(Check):
         for column in np.flatnonzero(self.blank).tolist():
             if cells.has(column):
                 nats[column] = self.blank[column] * _is_blank(cells, column)
-        for own in self.formats:
-            if cells.has(own.column) and len(rows := _unnamed(cells, own.column)):
-                is_kept = own.is_kept(cells.typed(own.column).gather(rows))
-                nats[own.column, rows[~is_kept]] = own.nats
+        for form in self.formats:
+            if cells.has(form.column) and len(rows := _unnamed(cells, form.column)):
+                is_kept = form.is_kept(cells.typed(form.column).gather(rows))
+                nats[form.column, rows[~is_kept]] = form.nats
         return broken_rule(nats)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         blanks = {column: _is_blank(cells, column) for column in set(places[:, 0].tolist())}
-        formats = {own.column: own for own in self.formats}
+        formats = {form.column: form for form in self.formats}
         return [
             FILLED
             if blanks[column][row]
@@ -78,7 +78,7 @@ class Formats(Check):
         ]
 
 
-def _expectation(own: Format, cell: pl.Series) -> Expectation:
+def _expectation(form: Format, cell: pl.Series) -> Expectation:
     text = as_text(cell)[0]
     # A stray sign, or one letter that looks like a digit.
     tries = [text.removeprefix("-")]
@@ -87,15 +87,15 @@ def _expectation(own: Format, cell: pl.Series) -> Expectation:
         for at, letter in enumerate(text[:40])
         if letter in DIGIT_LOOKALIKES
     ]
-    fits = pl.Series(tries).filter(own.is_kept(pl.Series(tries)))
+    fits = pl.Series(tries).filter(form.is_kept(pl.Series(tries)))
     suggested = fits[0] if len(fits) == 1 else None
-    if own.is_address:
+    if form.is_address:
         return Expectation(words="an IP address", kind="format", suggested=suggested)
     return Expectation(
-        words=f"the form {' or '.join(own.shapes[: own.common])}",
+        words=f"the form {' or '.join(form.shapes[: form.common])}",
         kind="format",
         suggested=suggested,
-        grounds=f"as in {int(1000 * own.share) / 10:g}% of filled rows",
+        grounds=f"as in {int(1000 * form.share) / 10:g}% of filled rows",
     )
 
 

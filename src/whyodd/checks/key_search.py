@@ -47,7 +47,9 @@ class _Tried(NamedTuple):
             else None
         )
         some = expectations(rule, witnesses, cells, groups, rows)
-        return cls(rule, groups >= 0, sum(own.kind == "typo" for own in some) / max(len(some), 1))
+        return cls(
+            rule, groups >= 0, sum(answer.kind == "typo" for answer in some) / max(len(some), 1)
+        )
 
 
 def _candidates(training: Training) -> list[KeyAndColumn]:
@@ -66,8 +68,8 @@ def _candidates(training: Training) -> list[KeyAndColumn]:
     merits: dict[int, list[tuple[float, int]]] = {}
     for key in training.key_columns:
         order = np.argsort(codes[key], kind="stable")
-        own = codes[key, order]
-        twins = np.flatnonzero((own[1:] == own[:-1]) & (own[1:] > 0))
+        key_codes = codes[key, order]
+        twins = np.flatnonzero((key_codes[1:] == key_codes[:-1]) & (key_codes[1:] > 0))
         twins = twins[:: len(twins) // STRUCTURE_ROWS + 1]
         if len(twins) < 10 * COMMON_ROWS:
             continue
@@ -77,7 +79,13 @@ def _candidates(training: Training) -> list[KeyAndColumn]:
         ):
             if line % len(codes) != key:
                 merits.setdefault(int(line), []).append(
-                    (differ[line] - SELDOM * np.mean(own > 0) * np.mean(own[1:] == own[:-1]), key)
+                    (
+                        differ[line]
+                        - SELDOM
+                        * np.mean(key_codes > 0)
+                        * np.mean(key_codes[1:] == key_codes[:-1]),
+                        key,
+                    )
                 )
     pairs = [
         KeyAndColumn(key, line % len(codes), line >= len(codes))
@@ -181,10 +189,13 @@ def _rule(training: Training, pair: KeyAndColumn, groups: pl.DataFrame) -> KeyRu
 
 def _within_budget(tried: list[_Tried]) -> tuple[KeyRule, ...]:
     """Where many rules are each broken now and then, they are tendencies. The strictest stay."""
-    if not (tried := sorted(tried, key=lambda own: -own.rule.nats)):
+    if not (tried := sorted(tried, key=lambda trial: -trial.rule.nats)):
         return ()
-    rules, by_typos = [own.rule for own in tried], np.array([own.typos >= 0.5 for own in tried])
-    broken = np.array([own.is_broken for own in tried]) & ~by_typos[:, None]
+    rules, by_typos = (
+        [trial.rule for trial in tried],
+        np.array([trial.typos >= 0.5 for trial in tried]),
+    )
+    broken = np.array([trial.is_broken for trial in tried]) & ~by_typos[:, None]
     shares = np.logical_or.accumulate(broken).mean(1)
     if shares[-1] <= max(SELDOM / 2, 2 * np.mean(broken, 1).max()):
         return tuple(rules)
@@ -198,7 +209,7 @@ def _exempt(rule: KeyRule, breaks: np.ndarray, training: Training) -> tuple[tupl
         if place not in rule.pair[:2] and column.is_category and len(column.levels) <= FEW_LEVELS:
             levels = np.nan_to_num(training.cells.values[place], nan=FEW_LEVELS + 1).astype(int)
             broken, sizes = (
-                np.bincount(levels, own)[: len(column.levels)] for own in (breaks, None)
+                np.bincount(levels, weights)[: len(column.levels)] for weights in (breaks, None)
             )
             found += [
                 (place, level)

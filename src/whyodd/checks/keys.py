@@ -43,19 +43,20 @@ class Keys(Check):
     def assess(self, cells: Cells) -> Evidence:
         nats, broken, kept = np.zeros((3, len(cells.columns), len(cells)), np.float32)
         breaks = [rule.broken(cells) >= 0 for rule in self.rules]
-        for rule, own in zip(self.rules, breaks, strict=True):
+        for rule, is_broken in zip(self.rules, breaks, strict=True):
             key, column, only_filled = rule.pair
-            nats[column] = np.maximum(nats[column], rule.nats * own)
-            broken[[key, column]] += own
+            nats[column] = np.maximum(nats[column], rule.nats * is_broken)
+            broken[[key, column]] += is_broken
             if not only_filled:
-                kept[column] += ~own & (rule.groups(cells) >= 0)
+                kept[column] += ~is_broken & (rule.groups(cells) >= 0)
         # A wrong cell breaks every rule that it is part of. Where other rules vouch for a value
         # and none for its key, it is the key that is wrong.
         accused, worst = np.zeros(nats.shape, bool), nats.max(0)
-        for (key, column, _), own in zip((rule.pair for rule in self.rules), breaks, strict=True):
+        for rule, is_broken in zip(self.rules, breaks, strict=True):
+            key, column, _ = rule.pair
             is_key = (kept[column] > 0) & (kept[key] == 0)
-            accused[key] |= own & is_key
-            accused[column] |= own & ~is_key
+            accused[key] |= is_broken & is_key
+            accused[column] |= is_broken & ~is_key
         blame = np.where(accused, worst + broken, (nats > 0) * np.float32(CLEAR))
         return Evidence(blame, broken_rule(nats).signals, conflict=worst / 2)
 

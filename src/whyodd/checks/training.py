@@ -147,9 +147,9 @@ class Training:
 
     def names(self, column: int, keys: np.ndarray) -> dict[int, str]:
         """The commonest spelling of each of these keys."""
-        own = self.schema.judged[column]
-        cells = self.spellings(own.name).sort("rows", "cell")["cell"]
-        found = keys_of(own, cells)
+        judged = self.schema.judged[column]
+        cells = self.spellings(judged.name).sort("rows", "cell")["cell"]
+        found = keys_of(judged, cells)
         wanted = np.isin(found, keys)
         return dict(zip(found[wanted].tolist(), as_text(cells.filter(wanted)), strict=True))
 

@@ -133,9 +133,11 @@ class Typos(Check):
             for place, column in enumerate(training.columns)
             if isinstance(column, CategoryColumn) and column.levels and not column.is_address
         }
-        levels = {p: own for p, own in levels.items() if (own["word"].str.len_chars() > 3).any()}
-        found = (_vocabulary(training, place, own) for place, own in levels.items())
-        public = {p: own for p, own in levels.items() if not training.columns[p].is_private}
+        levels = {
+            p: words for p, words in levels.items() if (words["word"].str.len_chars() > 3).any()
+        }
+        found = (_vocabulary(training, place, words) for place, words in levels.items())
+        public = {p: words for p, words in levels.items() if not training.columns[p].is_private}
         vocabularies, strays = tuple(filter(None, found)), _strays(training, levels, public)
         return cls(vocabularies, strays) if vocabularies or strays else None
 
@@ -145,12 +147,13 @@ class Typos(Check):
 
     def assess(self, cells: Cells) -> Evidence:
         nats = np.zeros_like(cells.values)
-        for own in self.vocabularies:
+        for vocabulary in self.vocabularies:
             # Levels are in order of frequency, so only those past the proper ones can be slips.
-            rows = np.flatnonzero(cells.values[own.column] >= self._first_doubtful(own, cells))
+            first = self._first_doubtful(vocabulary, cells)
+            rows = np.flatnonzero(cells.values[vocabulary.column] >= first)
             if len(rows):
-                slips = own.meant(self._lexicon(own, cells), cells, rows)
-                nats[own.column, slips["row"].to_numpy()] = own.nats
+                slips = vocabulary.meant(self._lexicon(vocabulary, cells), cells, rows)
+                nats[vocabulary.column, slips["row"].to_numpy()] = vocabulary.nats
         for stray in self.strays:
             rows = np.flatnonzero(
                 cells.values[stray.column] >= len(cells.columns[stray.column].levels)
@@ -189,10 +192,11 @@ class Typos(Check):
         return NamesAtHand(vocabulary.column, vocabulary.levels).known_to(cells) or Lexicon([])
 
     @staticmethod
-    def _first_doubtful(own: Vocabulary, cells: Cells) -> int:
-        named = cells.columns[own.column].levels
-        pairs = enumerate(zip(named, own.levels, strict=False))
-        return next((code for code, (level, proper) in pairs if level != proper), len(own.levels))
+    def _first_doubtful(vocabulary: Vocabulary, cells: Cells) -> int:
+        named = cells.columns[vocabulary.column].levels
+        pairs = enumerate(zip(named, vocabulary.levels, strict=False))
+        slips = (code for code, (level, proper) in pairs if level != proper)
+        return next(slips, len(vocabulary.levels))
 
 
 def _are_rhymes(pairs: pl.DataFrame, proper: pl.Series) -> np.ndarray:
@@ -217,11 +221,12 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
     near = near.with_columns(ratio=pl.Series(counts[near["level"].to_numpy()]) / pl.col("rows"))
     # A level that many rows have must be far rarer than its neighbour to be a slip. And people
     # seldom make the very same slip, so it must be rarer still if the column has few others.
-    own, ratio = pl.col("rows"), pl.col("ratio")
-    stands_alone = 2 * own > own.filter(ratio >= 10).sum()
-    times = pl.when(own < COMMON_ROWS).then(4).when(~stands_alone).then(10)
-    is_slip = ratio >= times.otherwise(2 * own.clip(0, 50))
-    is_slip &= ~(pl.lit(pl.Series(_are_rhymes(near, named))) & stands_alone & (own >= COMMON_ROWS))
+    word_rows, ratio = pl.col("rows"), pl.col("ratio")
+    stands_alone = 2 * word_rows > word_rows.filter(ratio >= 10).sum()
+    times = pl.when(word_rows < COMMON_ROWS).then(4).when(~stands_alone).then(10)
+    is_slip = ratio >= times.otherwise(2 * word_rows.clip(0, 50))
+    is_rhyme = pl.lit(pl.Series(_are_rhymes(near, named)))
+    is_slip &= ~(is_rhyme & stands_alone & (word_rows >= COMMON_ROWS))
     words = near.filter(is_slip & (not training.trusted))["word"].unique().implode()
     proper = ~named.is_in(words).fill_null(False).to_numpy()
     near = near.filter(proper[near["level"].to_numpy()]).unique("word")
@@ -280,18 +285,22 @@ def _strays(
     """For pairs of columns that are of different things: they share no common level."""
     is_word = pl.col("word").str.contains(r"\p{L}{3}") & ~pl.col("word").is_in(_AT_HOME_ANYWHERE)
     is_common = pl.col("rows") >= COMMON_ROWS
-    closed = {p: own for p, own in levels.items() if len(own) <= 200 and own.filter(is_word).height}
+    closed = {
+        p: words
+        for p, words in levels.items()
+        if len(words) <= 200 and words.filter(is_word).height
+    }
     found = []
-    for column, own in list(closed.items())[:20]:
+    for column, ours in list(closed.items())[:20]:
         for source, theirs in list(closed.items())[:20]:
             keys = theirs.filter(is_common & is_word)["key"]
-            shared = own.filter(pl.col("key").is_in(keys.implode()))["rows"]
-            one_offs = own.filter(~is_common).height - len(shared)
+            shared = ours.filter(pl.col("key").is_in(keys.implode()))["rows"]
+            one_offs = ours.filter(~is_common).height - len(shared)
             if (
                 len(keys)
                 and source in sources
                 and shared.sum() < COMMON_ROWS * (not training.trusted) + 0.5
-                and one_offs <= len(own) / 2
+                and one_offs <= len(ours) / 2
             ):
                 nats = counted_nats(int(shared.sum()), training.profile.rows)
                 found.append(Stray(column, source, np.sort(keys.to_numpy()), nats))

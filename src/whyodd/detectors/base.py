@@ -208,21 +208,23 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which `whyodd.load` reads."""
         model = self.model()
-        own = detector_class(model.method)
-        methods = [name for name in dir(own) if not name.startswith("__") and name != "fit"]
+        saved_as = detector_class(model.method)
+        methods = [name for name in dir(saved_as) if not name.startswith("__") and name != "fit"]
         for kind in type(self).__mro__:
             replaced = [
                 name
                 for name in methods
                 if callable(vars(kind).get(name)) and not name.startswith("set_")
             ]
-            if replaced and kind not in own.__mro__:
+            if replaced and kind not in saved_as.__mro__:
                 raise WhyoddError(
                     f"{kind.__name__} has its own {replaced[0]}, and a model file holds no code, "
-                    f"so it would load as a plain {own.__name__} and judge differently. Use pickle."
+                    f"so it would load as a plain {saved_as.__name__} and judge differently. "
+                    "Use pickle."
                 )
         parameters = {
-            field.name: model.parameters.get(field.name, field.default) for field in fields(own)
+            field.name: model.parameters.get(field.name, field.default)
+            for field in fields(saved_as)
         }
         save_model(replace(model, parameters=parameters), path)
 

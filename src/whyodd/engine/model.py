@@ -76,7 +76,7 @@ class Model:
         parents: dict[int, dict[int, None]] = {}
         for child, parent in (pair for check in self.checks for pair in check.dependencies()):
             parents.setdefault(child, {})[parent] = None
-        return {names[own]: tuple(names[p] for p in found) for own, found in parents.items()}
+        return {names[child]: tuple(names[p] for p in found) for child, found in parents.items()}
 
     @property
     def effort(self) -> int:
@@ -220,8 +220,8 @@ class Model:
         if self.sensors:  # one fault flags many rows
             return None
         # Neither what verdicts have taught nor the rows of one episode are a shift.
-        own = flagged_cells.filter(~pl.col("kind").is_in([SIMILAR, *GROUP_KINDS]))
-        return describe_shift(own, rows, max(self.flagged_share, self.false_alarms))
+        single = flagged_cells.filter(~pl.col("kind").is_in([SIMILAR, *GROUP_KINDS]))
+        return describe_shift(single, rows, max(self.flagged_share, self.false_alarms))
 
 
 def describe_quieted(count: int, what: str = "finding") -> str:

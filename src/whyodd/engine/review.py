@@ -87,11 +87,11 @@ def _episodes(model: Model, table: Table, rows: Iterable[int]) -> dict[int, np.n
 
     parts = list(model.stream(table, look))
     episodes = Episodes(model.usual, model.require_log("episodes"))
-    for own, _ in parts:
-        episodes.add(own)
-    flagged = pl.concat([own.table.select("row", "score") for own, _ in parts])
+    for some, _ in parts:
+        episodes.add(some)
+    flagged = pl.concat([some.table.select("row", "score") for some, _ in parts])
     places, scores = (series.to_numpy() for series in flagged)
-    machines, found = np.concatenate([own for _, own in parts]), dict[int, np.ndarray]()
+    machines, found = np.concatenate([keys for _, keys in parts]), dict[int, np.ndarray]()
     for episode in episodes.finish():
         assert episode.first_row is not None and episode.last_row is not None
         span = range(episode.first_row, episode.last_row + 1)
@@ -99,8 +99,10 @@ def _episodes(model: Model, table: Table, rows: Iterable[int]) -> dict[int, np.n
             is_own = (
                 (places >= span.start) & (places < span.stop) & (machines[places] == episode.key)
             )
-            own, worst = places[is_own], places[is_own][scores[is_own].argmax()]
-            found |= dict.fromkeys(asked, np.append(worst, own[:: len(own) // EPISODE_ROWS + 1]))
+            inside, worst = places[is_own], places[is_own][scores[is_own].argmax()]
+            found |= dict.fromkeys(
+                asked, np.append(worst, inside[:: len(inside) // EPISODE_ROWS + 1])
+            )
     return found
 
 

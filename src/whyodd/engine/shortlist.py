@@ -24,9 +24,11 @@ class Shortlist(NamedTuple):
         wanted = max(count, 1) + (int(found.table["flagged"].sum()) if found else 0)
         scores = assessment.scores
         least = np.partition(scores, -wanted)[-wanted] if wanted < len(scores) else -np.inf
-        own = np.flatnonzero(scores >= least)
-        lines = {} if part.lines is None else {"line": part.lines[own]}
-        places = pl.DataFrame({"row": part.rows[own], **lines, "score": scores[own], "rows": 1})
+        listed = np.flatnonzero(scores >= least)
+        lines = {} if part.lines is None else {"line": part.lines[listed]}
+        places = pl.DataFrame(
+            {"row": part.rows[listed], **lines, "score": scores[listed], "rows": 1}
+        )
         labels = pl.DataFrame(schema={"row": pl.Int64, "kind": pl.String, "cause": pl.String})
         if found:
             kind = pl.col("subspace").first().list.join("\t")
@@ -34,7 +36,7 @@ class Shortlist(NamedTuple):
             cause = pl.when(pl.col("subspace").n_unique() == 1).then(pl.col("cause").first())
             labels = found.flagged_cells.group_by("row").agg(kind=kind, cause=cause)
         places = places.join(labels, "row", "left", maintain_order="left")
-        return cls(assessment.take(own), places).best(count)
+        return cls(assessment.take(listed), places).best(count)
 
     def best(self, count: int, of_each_kind: bool = True) -> Self:
         """Oddest first, and ties in file order. One row stands for all that share its cause."""

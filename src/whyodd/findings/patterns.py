@@ -45,7 +45,7 @@ def subspaces(faults: list[Fault]) -> list[Subspace]:
     # Beside a clear story, a weak one is no part of the reason.
     strengths = [math.hypot(*(fault.strength for fault in group.faults)) for group in groups]
     cut = min(CLEAR, NEAR_TOP * max(strengths))
-    return [group for group, own in zip(groups, strengths, strict=True) if own >= cut]
+    return [group for group, strength in zip(groups, strengths, strict=True) if strength >= cut]
 
 
 def merge_patterns(cells: pl.DataFrame) -> pl.DataFrame:

@@ -34,13 +34,13 @@ def condition(columns: Sequence[Column], fault: Fault, shown: Callable[[int], st
 
 
 def sentence(fault: Fault, name: str, value: str, expected: str | None, given: str | None) -> str:
-    own = fault.expected or Expectation()
-    if own.statement:
-        return own.statement
+    expectation = fault.expected or Expectation()
+    if expectation.statement:
+        return expectation.statement
     if expected is None:
         beside = f"when {given}" if given else "beside the rest of the row"
         return f"{name} is {value}, unusual {beside}"
     said = f"{name} is {value}; expected {expected}" + (f" when {given}" if given else "")
-    said += f", {own.grounds}" if own.grounds else ""
-    is_news = own.suggested not in (None, expected, own.words)
-    return said + f"; perhaps {own.suggested}" * is_news
+    said += f", {expectation.grounds}" if expectation.grounds else ""
+    is_news = expectation.suggested not in (None, expected, expectation.words)
+    return said + f"; perhaps {expectation.suggested}" * is_news

@@ -150,7 +150,8 @@ def _tell(
             if (lead := group.faults[0].expected) and lead.pattern:
                 subspace = [lead.pattern]  # it is no fault of any one column
             for fault in group.faults:
-                column, own = columns[fault.column], fault.expected or Expectation(kind="unusual")
+                column = columns[fault.column]
+                expected = fault.expected or Expectation(kind="unusual")
                 value = float(cells.values[fault.column, row]) if column.is_used else np.nan
                 parts = (
                     column.name,
@@ -158,9 +159,11 @@ def _tell(
                     reasons.expectation(column, fault, value, typed[fault.column].item(row)),
                     reasons.condition(columns, fault, shown[row].__getitem__),
                 )
-                is_sure = own.is_sure and group.is_culprit(fault)
-                cause = own.cause or _cause(cells, fault, parts, owners)
-                odd_cells.append((row, subspace, *parts, own.kind, own.suggested, is_sure, cause))
+                is_sure = expected.is_sure and group.is_culprit(fault)
+                cause = expected.cause or _cause(cells, fault, parts, owners)
+                odd_cells.append(
+                    (row, subspace, *parts, expected.kind, expected.suggested, is_sure, cause)
+                )
                 if fault is group.faults[0]:
                     sentences.append(reasons.sentence(fault, *parts))
         told.append((row, list(dict.fromkeys(named)), ". ".join(sentences)))

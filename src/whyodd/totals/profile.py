@@ -63,7 +63,10 @@ class TableProfile:
             _largest(np.hstack([self.largest, other.largest])),
             self.off_centre + other.off_centre,
             np.append(self.strays, other.strays),
-            {name: _added(own, other.spellings[name]) for name, own in self.spellings.items()},
+            {
+                name: _added(counts, other.spellings[name])
+                for name, counts in self.spellings.items()
+            },
         )
 
     def corrected(self, schema: Schema) -> Schema:

@@ -52,10 +52,14 @@ class RowFeatures:
         evidence = (_evidence(rows, self.signals, self.blamed).T - self.centres) / self.scales
         evidence = evidence.clip(-1, 1).astype(np.float32)
         for first in range(0, max(len(codes), 1), CHUNK_ROWS):
-            own = codes[first : first + CHUNK_ROWS]
-            ends = np.arange(len(own) + 1) * len(starts)
-            entries = (own >= 0).astype(np.float32).ravel(), (own.clip(0) + starts).ravel(), ends
-            vectors = scipy.sparse.csr_array(entries, (len(own), len(of_bins))) @ of_bins
+            chunk = codes[first : first + CHUNK_ROWS]
+            ends = np.arange(len(chunk) + 1) * len(starts)
+            entries = (
+                (chunk >= 0).astype(np.float32).ravel(),
+                (chunk.clip(0) + starts).ravel(),
+                ends,
+            )
+            vectors = scipy.sparse.csr_array(entries, (len(chunk), len(of_bins))) @ of_bins
             vectors[:, :HALF] += evidence[first : first + CHUNK_ROWS] @ of_evidence
             vectors[:, HALF:] = np.cos(vectors[:, HALF:] + phases) * np.float32(2**0.5)
             yield vectors / np.float32(HALF**0.5)
@@ -74,7 +78,7 @@ class RowFeatures:
 
         paths = [_paths(bins, signs(len(bins.shares) + 1)) for bins in self.bins]
         variance = sum(
-            bins.shares @ (own**2).mean(1) for bins, own in zip(self.bins, paths, strict=True)
+            bins.shares @ (path**2).mean(1) for bins, path in zip(self.bins, paths, strict=True)
         )
         of_bins = np.vstack(paths, dtype=np.float32) / np.float32(np.sqrt(variance))
         of_evidence = signs(len(self.centres))[:, :HALF] * np.float32(EVIDENCE_WEIGHT)
@@ -97,7 +101,9 @@ def _signals(rows: Assessment) -> dict[str, np.ndarray]:
     totals: dict[str, np.ndarray] = {}
     for part in rows.evidence:
         measures = {"distance": part.distance, "conflict": part.conflict}
-        for name, values in (measures | {own.name: own.values for own in part.signals}).items():
+        for name, values in (
+            measures | {signal.name: signal.values for signal in part.signals}
+        ).items():
             if values is not None:
                 totals[name] = totals.get(name, 0) + values
     return totals

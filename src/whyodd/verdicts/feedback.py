@@ -139,7 +139,7 @@ class Feedback:
     ) -> Assessment:
         """The regression reorders the rows. To cross the threshold, a row also needs a reason."""
         shifts = np.concatenate(
-            [own @ self.regression.weights for own in self.features.chunks(rows)]
+            [chunk @ self.regression.weights for chunk in self.features.chunks(rows)]
         )
         moved, margin = shifted(rows.scores, shifts)
         is_flagged, is_convincing = rows.scores > threshold, margin > 0

@@ -26,29 +26,31 @@ class Resemblance(Check):
 
     @classmethod
     def start(cls, bins: tuple[Bins, ...]) -> Self:
-        return cls(bins, tuple(np.zeros((2, len(own.shares)), np.int32) for own in bins))
+        return cls(bins, tuple(np.zeros((2, len(column.shares)), np.int32) for column in bins))
 
     def counted(self, cells: Cells, is_problem: np.ndarray, times: int = 1) -> Self:
         """With these rows counted, or with `times=-1` taken back."""
-        counts = tuple(own.copy() for own in self.counts)
-        for own, codes in zip(counts, binned(self.bins, cells), strict=True):
-            np.add.at(own, (is_problem[codes >= 0].astype(int), codes[codes >= 0]), times)
-        return replace(self, counts=tuple(own.clip(0) for own in counts))
+        counts = tuple(tally.copy() for tally in self.counts)
+        for tally, codes in zip(counts, binned(self.bins, cells), strict=True):
+            np.add.at(tally, (is_problem[codes >= 0].astype(int), codes[codes >= 0]), times)
+        return replace(self, counts=tuple(tally.clip(0) for tally in counts))
 
     def assess(self, cells: Cells) -> Evidence:
         nats, places = np.zeros_like(cells.values), places_of(cells)
-        for bins, own, codes in zip(self.bins, self._nats, binned(self.bins, cells), strict=True):
+        for bins, bin_nats, codes in zip(
+            self.bins, self._nats, binned(self.bins, cells), strict=True
+        ):
             if bins.name in places:
-                nats[places[bins.name]] = np.where(codes >= 0, own[codes], 0)
+                nats[places[bins.name]] = np.where(codes >= 0, bin_nats[codes], 0)
         return Evidence(nats)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
         rows = cells.take(places[:, 1])
         nats, found = self.assess(rows).cells, Expectations()
         assert nats is not None
-        for row, own in enumerate(nats.T):
-            best = np.argsort(-own, kind="stable")[:MOST_NAMED]
-            named = best[own[best] >= own[best[0]] / 2].tolist()
+        for row, row_nats in enumerate(nats.T):
+            best = np.argsort(-row_nats, kind="stable")[:MOST_NAMED]
+            named = best[row_nats[best] >= row_nats[best[0]] / 2].tolist()
             facts = ", ".join(
                 f"{cells.columns[c].name} is {cells.columns[c].show(rows.typed(c)[[row]])[0]}"
                 for c in named
