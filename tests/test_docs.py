@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import arff
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
@@ -31,8 +32,9 @@ def files(tmp_path, monkeypatch):
     """The files that the examples name."""
     monkeypatch.chdir(tmp_path)
     staff = employees()
-    for name in ("invoices", "january", "february", "table"):
-        staff.drop("is_outlier").write_csv(f"{name}.csv")
+    for name, month in {"invoices": 1, "january": 1, "february": 2, "table": 1}.items():
+        day = pl.date(2026, month, 1 + pl.int_range(pl.len()) * 11 % 28)
+        staff.drop("is_outlier").with_columns(day=day).write_csv(f"{name}.csv")
     machine_log().drop("is_outlier").write_csv("pump.csv")
     Path("january-verdicts.csv").write_text("row,verdict\n239,problem\n17,fine\n")
     rows = staff.select("age", "is_outlier").cast(int).rows()
