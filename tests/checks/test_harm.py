@@ -168,7 +168,7 @@ def test_a_letter_among_digits_is_mended_but_not_in_an_account():
 def test_two_spellings_of_one_name_do_not_hide_the_typos_of_another(rng):
     jobs = ["us senator"] * 8 + ["u.s. senator"] * 8 + ["journalist"] * 300 + ["musician"] * 200
     rare = ["".join(rng.choice(list("abcdefghijklmnop"), 9)) for _ in range(60)]
-    table = pl.DataFrame({"job": [*jobs, *rare, "jornalist"], "fee": rng.random(577)})
+    table = pl.DataFrame({"job": [*jobs, *rare, "jornalist", "musi-cian"], "fee": rng.random(578)})
     assert cells_of(table).filter(kind="typo")["suggested"].to_list() == ["journalist"]
 
 

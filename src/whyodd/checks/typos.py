@@ -46,6 +46,7 @@ class Vocabulary:
     bits: int = WHOLE  # the length of those hashes
     companions: tuple[Companion, ...] = ()
     is_open: bool = False  # whether it has so many rare names that some rhyme with a common one
+    has_variants: bool = False  # whether it often spells one name in two ways, as US and U.S.
 
     @cached_property
     def lexicon(self) -> "Lexicon":
@@ -58,6 +59,8 @@ class Vocabulary:
         slips = slips.filter(look_up(self.others, text_keys(slips["word"]), self.bits) < 0)
         if self.is_open:
             slips = slips.filter(~_are_rhymes(slips, lexicon.words))
+        if self.has_variants:  # then one more such spelling is no slip
+            slips = slips.filter(~_are_variants(slips, lexicon.words))
         slips = pl.DataFrame({"row": rows, "word": words}).join(slips, "word")
         slips = slips.filter(~self._are_set_apart(cells, *slips.select("row", "level")))
         return slips.sort("level").unique("row", keep="first")
@@ -205,6 +208,11 @@ def _are_rhymes(pairs: pl.DataFrame, proper: pl.Series) -> np.ndarray:
     return np.array([is_short_rhyme(*pair) for pair in both], bool)
 
 
+def _are_variants(pairs: pl.DataFrame, proper: pl.Series) -> pl.Series:
+    """Whether each `word` has the very letters of its `level`."""
+    return bare_letters(pairs["word"]) == bare_letters(proper.gather(pairs["level"]))
+
+
 def _levels(training: Training, column: Column) -> pl.DataFrame:
     """Every folded `word` of a column with its `rows`, and its `key`."""
     spellings = training.spellings(column.name)
@@ -236,8 +244,8 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
     )
 
     # Two spellings of one name, such as US and U.S., do not show that names lie close together.
-    is_distinct = bare_letters(others["word"]) != bare_letters(named.gather(others["level"]))
-    crowding = (is_distinct & (others["rows"] >= COMMON_ROWS)).sum() / proper.sum()
+    is_variant, is_common = _are_variants(others, named), others["rows"] >= COMMON_ROWS
+    crowding = (is_common & ~is_variant).sum() / proper.sum()
     by_chance = crowding * (levels["rows"] < COMMON_ROWS).sum()
     if (
         crowding > 3 * HABIT
@@ -254,6 +262,7 @@ def _vocabulary(training: Training, place: int, levels: pl.DataFrame) -> Vocabul
         bits,
         _companions(training, place, proper),
         is_open=bool((levels["rows"] < COMMON_ROWS).sum() - len(slips) > FEW_LEVELS),
+        has_variants=(is_common & is_variant).any(),
     )
 
 
