@@ -82,7 +82,7 @@ def explain(
 
     # Several passes go over the rows. The checkpoint makes sure that they see the same partitions.
     rows = _Distributed(table, names, steady=True)
-    driver, size = model.driver().gather(rows), len(rows) * model.effort
+    driver, size = model.driver(for_episodes=False).gather(rows), len(rows) * model.effort
 
     def tabled(assessment: Assessment, batch: pa.RecordBatch | pa.Table) -> pa.Table:
         found = model.findings(assessment, all_rows=all_rows)

@@ -133,6 +133,7 @@ class Check(ABC):
     """A frozen dataclass. Columns are positions in `schema.judged`."""
 
     priority: ClassVar[Priority] = Priority.RARITY
+    judges_rows: ClassVar[bool] = True  # if not, its totals are gathered only for its episodes
 
     @classmethod
     def fit(cls, training: Training) -> Self | None:

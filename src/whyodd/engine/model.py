@@ -118,11 +118,10 @@ class Model:
         cells = self.schema.parse(frame, without=self.changes.dropped(self.schema))
         return with_strays_judged(self.schema, cells, self.strays)
 
-    def driver(self) -> Driver:
+    def driver(self, for_episodes: bool = True) -> Driver:
+        checks = [check for check in self.checks if for_episodes or check.judges_rows]
         without, since = self.changes.dropped(self.schema), self.changes.since
-        return Driver(
-            self.schema, self.checks, self.parse, without, since.time if since else -np.inf
-        )
+        return Driver(self.schema, checks, self.parse, without, since.time if since else -np.inf)
 
     def judge(self, cells: Cells) -> Assessment:
         """The `cells` come from a driver."""
@@ -158,7 +157,7 @@ class Model:
     ) -> Iterator[T]:
         """Assess each slice of a table once, and give what `then` makes of it.
 
-        A `driver` is given if the table is only a piece of another. `how` is for `Driver.map`.
+        A `driver` is given if the caller has gathered the totals. `how` is for `Driver.map`.
         """
 
         def of_slice(cells: Cells, part: Slice) -> T:
@@ -168,7 +167,8 @@ class Model:
 
         if self.changes.since:
             how.setdefault("only", self.changes.since.rows)
-        return (driver or self.driver().gather(table)).map(table, of_slice, **how)
+        driver = driver or self.driver(for_episodes=False).gather(table)
+        return driver.map(table, of_slice, **how)
 
     def assess_rows(self, table: Table, rows: np.ndarray) -> Assessment:
         """Of some `rows` of a table, in that order, as a pass through all of it would see them."""

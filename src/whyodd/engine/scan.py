@@ -153,8 +153,8 @@ def scan_table(
         )
 
     scores, labels, oddest, rows = [], list[pl.Series](), None, 0
-    quieted = 0
-    for part in track(model.stream_silently(table, examine), "Scoring", len(table) or None):
+    parts, quieted = model.stream_silently(table, examine, model.driver().gather(table)), 0
+    for part in track(parts, "Scoring", len(table) or None):
         scores.append(part.scores)
         labels += [] if part.labels is None else [part.labels]
         oddest = oddest.joined(part.oddest, most) if oddest else part.oddest

@@ -42,6 +42,8 @@ BLOCKS = 20  # that an undated history is cut into
 
 @dataclass(frozen=True, eq=False)
 class Loads(Check):
+    judges_rows = False
+
     clock: Clock | None
     binned: tuple[Bins, ...]
     segments: tuple[Bins, ...]  # the categories that may say where a change lies
