@@ -117,6 +117,11 @@ def test_a_shift_can_be_checked_by_counting(shop, load, factor):
     assert f"to {(broken['price'] > edge).mean():.0%}, and its mean" in episode["reason"]
 
 
+def test_a_shift_of_the_whole_load_is_no_burst_of_each_clerk(shop, load):
+    found = shop.episodes(changed(load, "price", pl.col("price") * 100))
+    assert found["kind"].to_list() == ["shift"]
+
+
 def test_a_shift_is_traced_to_a_segment_only_if_the_others_have_none(shop):
     week = sales(range(LOAD_DAY, LOAD_DAY + 7))
     doubled, is_web = pl.col("price") * 2, pl.col("channel") == "web"

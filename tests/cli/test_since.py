@@ -51,8 +51,8 @@ def test_score_takes_it_too_and_an_episode_takes_a_verdict_in_the_workbook(run, 
     line[-1].value = "fine"
     book.save("review.xlsx")
     run("review ledger.csv --model model --verdicts review.xlsx")
-    said = run("score ledger.csv --model model --since 1d --out out.csv").stdout
-    assert pl.read_csv("out.csv").filter("flagged", vendor="V7").is_empty()
+    said = run("score ledger.csv --model model --since 1d --out out.csv --keep-columns").stdout
+    assert pl.read_csv("out.csv").filter("flagged", vendor="V7")["row"].to_list() == [2360]
     assert "and 1 episode." in said
 
 

@@ -147,4 +147,8 @@ def _busyness(windows: Windows, logs: np.ndarray, means: np.ndarray) -> np.ndarr
         places = np.unique(places, return_inverse=True)[1]
     keys = np.bincount(places, np.isfinite(lifts))
     sums = np.bincount(places, np.nan_to_num(lifts).clip(-2, 2))
-    return np.where(keys >= CROWD, np.maximum(sums, 0) / np.maximum(keys, 1), 0)[places]
+    usual = np.where(keys >= CROWD, np.maximum(sums, 0) / np.maximum(keys, 1), 0)
+    # Among only a few keys, one burst would lift the mean. So what all of them share counts.
+    least = np.full(len(keys), np.inf)
+    np.minimum.at(least, places, np.where(np.isnan(lifts), np.inf, lifts))
+    return np.maximum(usual, np.where(keys >= 3, least, 0))[places]

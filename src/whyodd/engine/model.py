@@ -209,7 +209,7 @@ class Model:
             each for each in found if each.score > self.threshold and not each.end < context.since
         ]
         loads = [each for each in found if each.where is None]
-        explained = [load for load in loads if any(each.explains(load) for each in found)]
+        explained = [load for load in loads if sum(each.explains(load) for each in found) == 1]
         found = [each for each in found if each not in explained]  # one cause is told once
         standing = [each for each in found if not (self.feedback and self.feedback.quiets(each))]
         standing.sort(key=lambda episode: (np.fmin(episode.start, np.inf), -episode.score))
