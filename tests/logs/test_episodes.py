@@ -22,7 +22,7 @@ def test_a_scan_tells_each_fault_once_and_truly(faulty):
     episodes = Detector().fit(faulty).episodes(faulty)
     planted = [(2982, 3077, "vibration"), (3382, 3525, "current"), (3832, 3832, "room")]
     for (first, last, name), found in zip(planted, spans(episodes), strict=True):
-        assert first <= found[0] <= first + 20 and last <= found[1] <= last + 64
+        assert abs(found[0] - first) <= 2 and abs(found[1] - last) <= 2
         assert found[2] == name
     frozen, high, jump = episodes["reason"]
     assert re.fullmatch(
@@ -36,11 +36,11 @@ def test_a_scan_tells_each_fault_once_and_truly(faulty):
 
 def test_a_new_level_is_one_episode_and_hides_no_later_fault(watcher, clean, spoil):
     table = spoil(clean, "vibration", 2000, 4032, VIBRATION + 2)
-    table = spoil(table, "room", 2500, 2500, pl.col("room") + 1)  # while the level is still odd
+    table = spoil(table, "room", 2300, 2300, pl.col("room") + 1)  # while the level is still odd
     table = spoil(table, "vibration", 3600, 3700, VIBRATION + 1)  # once it counts as normal
     level, jump, bias = spans(watcher.episodes(table))
-    assert level[0] == 2000 and 2500 < level[1] < 2900
-    assert (jump[0], jump[2]) == (2500, "room")
+    assert level[0] == 2000 and 2400 < level[1] < 2700
+    assert (jump[0], jump[2]) == (2300, "room")
     assert 3600 <= bias[0] < 3620 and bias[2] == "vibration"
 
 

@@ -31,7 +31,7 @@ def test_a_timeline_marks_episodes_and_draws_the_band(watcher, faulty):
 def test_thinning_keeps_the_peaks(rng):
     measures = rng.normal(size=100_000)
     measures[[123, 77_777]] = 50, -50
-    thin = Curve(np.arange(100_000.0), measures, measures * 0).thinned(0, 100_000)
+    thin = Curve(np.arange(100_000.0), measures, measures * 0, measures * 0).thinned(0, 100_000)
     assert len(thin.times) == 2 * SPANS and {123, 77_777} <= set(thin.times)
 
 

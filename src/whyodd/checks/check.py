@@ -126,6 +126,9 @@ class RunningTotal(Protocol):
 
     def read(self, cells: Cells) -> Readings: ...
 
+    def runs_forward(self, first: Readings) -> bool:
+        """Whether a log that begins with these rows can be followed in file order."""
+
     def start(self, jobs: int | None) -> Follower: ...
 
 

@@ -14,10 +14,9 @@ class Episode(NamedTuple):
     reason: str
     kind: str
     where: str | None = None  # names the set, as in "vendor is Acme"; None for the whole table
-    # These three are a log's.
+    # These two are a log's.
     machine: Any = None
     key: int = 0  # the machine's hash
-    wait: float = 0.0  # seconds from the row before it
 
     @property
     def pattern(self) -> str:

@@ -25,7 +25,7 @@ class Gaps(Check):
         nats = np.zeros((self.log.time + 1, len(cells)), np.float32)
         if history := cells.context.history:
             rows = np.flatnonzero(self.pace.is_broken(history.waits))
-            nats[-1, rows] = LEAST + 2 * np.log1p(np.abs(history.waits[rows]) / self.pace.longest)
+            nats[-1, rows] = gap_nats(history.waits[rows], self.pace)
         return broken_rule(nats)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
@@ -38,3 +38,7 @@ class Gaps(Check):
             words, statement = f"a row every {pace}", f"{what}; a row usually comes every {pace}"
             found.append(Expectation(words=words, kind="gap", statement=statement))
         return found
+
+
+def gap_nats(waits: np.ndarray, pace: Pace) -> np.ndarray:
+    return LEAST + 2 * np.log1p(np.abs(waits) / pace.longest)

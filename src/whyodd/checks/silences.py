@@ -27,18 +27,23 @@ class Silences(Check):
 
     @classmethod
     def of(cls, log: Log, pace: Pace, readings: Readings) -> Self:
-        share = np.isnan(readings.values).mean(1)
+        is_blank = np.isnan(readings.values)
+        # A sensor that died before the end was not often off, but a series of figures may just end.
+        has_died = np.logical_and.accumulate(is_blank[:, ::-1], 1)[:, ::-1] & (not pace.is_slow)
+        share = (is_blank & ~has_died).mean(1)
         rows = np.ceil(np.log(CHANCE) / np.log(share.clip(CHANCE**0.5, 0.5)))
         return cls(log, np.where(share <= MOST_BLANKS, (rows - 1.5) * pace.usual, np.inf))
 
     def assess(self, cells: Cells) -> Evidence:
         history, nats = cells.context.history, np.zeros_like(cells.values)
         assert history
-        is_silent = np.isnan(history.values) & (history.steady > self.longest[:, None])
-        for sensor in np.flatnonzero(is_silent.any(1)):
-            if cells.has(place := self.log.sensors[sensor]):
-                times = history.steady[sensor, is_silent[sensor]] / self.longest[sensor]
-                nats[place, is_silent[sensor]] = LEAST + np.log(times)
+        longest = self.longest[history.tags][None] if self.log.tags else self.longest[:, None]
+        # A tag has no line while it is silent, so the line that ends the silence is flagged.
+        is_silent = (history.absent > longest) & (np.isnan(history.values) | bool(self.log.tags))
+        for line in np.flatnonzero(is_silent.any(1)):
+            if cells.has(place := self.log.sensors[line]):
+                rows = is_silent[line]
+                nats[place, rows] = LEAST + np.log((history.absent[line] / longest[line])[rows])
         return broken_rule(nats)
 
     def expect(self, cells: Cells, places: np.ndarray, usual: ReferenceQuantiles) -> Expectations:
@@ -46,14 +51,14 @@ class Silences(Check):
         assert history and nats is not None
         found: Expectations = []
         for place, row in places.tolist():
-            steady = history.steady[:, row]
-            own = steady[self.log.sensors.index(place)]
+            absent = history.absent[:, row]
+            span = absent[self.log.sensors.index(place)]
             # Those that fell silent together are one finding.
-            others = [p for p in np.compress(steady == own, self.log.sensors) if nats[p, row]]
+            others = [p for p in np.compress(absent == span, self.log.sensors) if nats[p, row]]
             others.remove(place)
-            who = f"{len(others)} other sensor{'s' * (len(others) > 1)}"
-            who = usual.columns[place].name + f" and {who}" * bool(others)
-            said = f"{who} gave no reading for {duration(own, self.log.is_dated)}"
+            who = (self.log.tags[history.tags[row]] if self.log.tags else usual.columns[place]).name
+            who += f" and {len(others)} other sensor{'s' * (len(others) > 1)}" * bool(others)
+            said = f"{who} gave no reading for {duration(span, self.log.is_dated)}"
             given = tuple(map(int, others[:1]))
             found.append(Expectation((), given, "a reading", kind="silence", statement=said))
         return found

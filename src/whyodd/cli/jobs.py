@@ -202,6 +202,8 @@ def _judge(
     label: str | None,
     normal: str | None,
 ) -> None:
+    if output.machines:
+        model.require_log("--machines")
     with ExitStack() as files:  # if anything fails, no output appears
         out: Sink | None
         cells: Sink | None
@@ -236,6 +238,9 @@ def _judge(
         )
         if output.episodes:
             files.enter_context(TableWriter(output.episodes)).write(result.episode_table())
+        if output.machines and result.episodes:
+            machines = result.episodes.machines(model.threshold)
+            files.enter_context(TableWriter(output.machines)).write(machines)
         if output.mended:
             changes = as_changes(pl.concat(sure), result.table.names)
             with working("Mending"):
@@ -325,7 +330,7 @@ def _check_options(output: Output, label: str | None, normal: str | None) -> Non
     if normal is not None and label is None:
         raise WhyoddError("--normal names a value of the label column. Give --label too.")
     may_be_workbooks = filterfalse(is_workbook, (output.out, output.cells))
-    for path in filter(None, (*may_be_workbooks, output.episodes)):
+    for path in filter(None, (*may_be_workbooks, output.episodes, output.machines)):
         TableWriter(path)  # refuses a format that it does not know
     _check_report(output.report)
 

@@ -138,6 +138,9 @@ class Output:
     episodes: Annotated[
         Path | None, option("F", "Write one line for each episode, as .csv or .parquet.")
     ] = None
+    machines: Annotated[
+        Path | None, option("F", "Write one line for each machine of a log, worst first.")
+    ] = None
     mended: Annotated[
         Path | None, option("F", "Write a copy of FILE with the sure suggestions applied.")
     ] = None
@@ -152,7 +155,7 @@ class Output:
 
     @property
     def paths(self) -> list[Path | None]:
-        return [self.out, self.cells, self.episodes, self.mended, self.report]
+        return [self.out, self.cells, self.episodes, self.machines, self.mended, self.report]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -37,6 +37,7 @@ def show_scan(
         [_text(wording.verdict(scan), style), _text(wording.chance(scan))],
         _set_episodes(scan, top),
         *([_episodes(scan, top)] if scan.episodes else [_patterns(scan), _oddest(scan, top)]),
+        _machines(scan),
         _section("Against the label", measures.items(), ["left", "right"]),
         [] if changes is None else _changes(changes, scan.table.names),
         _written(written),
@@ -158,6 +159,12 @@ def _set_episodes(scan: ScanResult, top: int) -> Section:
         lines += [(Text(), _text(episode.reason))]
     scope = f", of which the {top:,} weightiest" * (len(every) > top)
     return _section(counted(len(every), "episode") + scope, lines, ["right", "left"])
+
+
+def _machines(scan: ScanResult) -> Section:
+    title, machines = log_wording.worst_machines(scan)
+    lines = [(_text(score, "red"), _text(name, "bold"), state) for score, name, state in machines]
+    return _section(title, lines, ["right", "left", "left"])
 
 
 def _changes(changes: list[Change], names: list[str]) -> Section:

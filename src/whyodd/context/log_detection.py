@@ -8,8 +8,10 @@ import polars as pl
 
 from whyodd.columns import Cells, Column, Kind, find_column
 from whyodd.columns.calendars import DAY
+from whyodd.columns.numbers import NumberColumn
 from whyodd.context.drift import unix_tick
-from whyodd.context.log import Log
+from whyodd.context.log import Log, zone_of
+from whyodd.context.tags import names_sensors, with_tags
 from whyodd.errors import ColumnError
 from whyodd.series.readings import Readings
 
@@ -28,9 +30,8 @@ def find_log(cells: Cells, share: float, time: str | None, by: str | None) -> Lo
     named = None if by is None else _place(cells, by, "by")
     timed = [_timed(cells, _place(cells, time, "time"))] if time else list(_timings(cells))
     for log in timed:
-        log = replace(log, by=_machine_column(log, cells, share) if by is None else named)
+        log = _parted(log, cells, share, named)
         if time or by or (len(cells) >= 5 * LEAST_ROWS and _is_in_order(log.read(cells))):
-            log = _with_sensors(log, cells)
             if time or by:
                 _require_readings(log, cells, share)
             if log.sensors:
@@ -43,6 +44,20 @@ def find_log(cells: Cells, share: float, time: str | None, by: str | None) -> Lo
     return None
 
 
+def shuffled_log(cells: Cells) -> str | None:
+    """The name of a time that would make a log of these rows, if they were in its order."""
+    for log in _timings(cells):
+        times = np.unique(log.times(cells))
+        if len(times) >= 5 * LEAST_ROWS and _is_regular(np.diff(times)):
+            log = _parted(log, cells, 1.0, None)
+            readings = log.read(cells)
+            if not log.sensors or _is_in_order(readings):
+                continue
+            if follows(log, cells, readings.by_tag().in_order()):
+                return cells.columns[log.time].name
+    return None
+
+
 def follows(log: Log, cells: Cells, readings: Readings) -> bool:
     """Whether neighbouring rows, machine by machine and in time order, resemble each other."""
     is_pair = readings.machines[1:] == readings.machines[:-1]
@@ -51,19 +66,56 @@ def follows(log: Log, cells: Cells, readings: Readings) -> bool:
     if is_pair.sum() < LEAST_ROWS:
         return False
     usual = np.median(waits[is_pair])
-    is_regular = (np.abs(waits[is_pair] - usual) < usual / 2).sum() > 0.8 * len(waits)
+    is_regular = _is_regular(np.where(is_pair, waits, np.nan))
+    # Daily figures may follow those of a week before, more than yesterday's.
+    lags = [1, 7] if is_regular and usual == DAY else [1]
     frame, found = pl.DataFrame({"machine": readings.machines}), []
-    for place, values in zip(log.sensors, readings.values, strict=True):
-        own = pl.lit(pl.Series(values, nan_to_null=True))
-        own = own.diff() if cells.columns[place].drifts else own  # a running number always follows
-        ranks = frame.with_columns(own=own).select(
-            (pl.col("own").rank() / (pl.col("own").count() + 1) - 0.5).over("machine")
+    for column, values in zip(log.columns(cells.columns), readings.values, strict=False):
+        measure = pl.lit(pl.Series(values, nan_to_null=True))
+        measure = measure.diff() if column.drifts else measure  # a running number always follows
+        ranks = frame.with_columns(measure=measure).select(
+            (pl.col("measure").rank() / (pl.col("measure").count() + 1) - 0.5).over("machine")
         )
-        centred = ranks.to_series().fill_null(0).to_numpy()
-        now, before = centred[1:][is_pair], centred[:-1][is_pair]
-        found.append(now @ before > max(FOLLOWS, 4 / np.sqrt(len(now))) * (now @ now + 1e-9))
+        centred, least = ranks.to_series().fill_null(0).to_numpy(), 4 / np.sqrt(is_pair.sum())
+        pairs = ((centred[lag:] * is_pair[lag - 1 :], centred[:-lag]) for lag in lags)
+        found.append(
+            any(now @ past > max(FOLLOWS, least) * (now @ now + 1e-9) for now, past in pairs)
+        )
     # Records come when they come. A balance among their numbers does not make them a log.
     return bool(np.mean(found) > (0.1 if is_regular else 0.5))
+
+
+def _is_regular(waits: np.ndarray) -> bool:
+    usual = np.nanmedian(waits)
+    return bool((np.abs(waits - usual) < usual / 2).mean() > 0.8)
+
+
+def _parted(log: Log, cells: Cells, share: float, by: int | None) -> Log:
+    """With its machines, its sensors, and its tags if it has one reading a line."""
+    log = _with_sensors(replace(log, by=by, zone=zone_of(cells.typed(log.time))), cells)
+    for place, column in enumerate(cells.columns):
+        is_free = place not in (log.time, by) and (column.is_category or column.is_whole)
+        others = replace(log, sensors=tuple(p for p in log.sensors if p != place))
+        if is_free and names_sensors(cells, others, place):
+            tagged = with_tags(others, cells, place, MOST_SENSORS)
+            if by is None:
+                tagged = replace(tagged, by=_machine_column(tagged, cells, share))
+            if len(tagged.tags) > 1 and _has_a_pace(tagged, cells, share):
+                return tagged
+    if by is None and (by := _machine_column(log, cells, share)) is not None:
+        return _with_sensors(replace(log, by=by), cells)
+    return log
+
+
+def _has_a_pace(log: Log, cells: Cells, share: float) -> bool:
+    """Whether each tag is read at even intervals, where records come when they come."""
+    waits = np.abs(log.read(cells).by_tag().in_order().waits())
+    waits = waits[waits > 0]
+    if len(waits) < LEAST_ROWS:
+        return False
+    # In a sample, most waits are multiples of the true one.
+    turns = waits / np.quantile(waits, min(share, 1) / 2)
+    return bool((np.abs(turns[turns < 4] % 1 - 0.5) > 0.25).mean() > 0.8)
 
 
 def _place(cells: Cells, name: str, option: str) -> int:
@@ -100,7 +152,8 @@ def _timed(cells: Cells, place: int) -> Log:
 def _machine_column(log: Log, cells: Cells, share: float) -> int | None:
     """The column of which each level has each timestamp once."""
     times = log.times(cells)
-    frame = pl.DataFrame({"time": times}).filter(np.isfinite(times))
+    tags = np.zeros(len(cells)) if log.tag is None else cells.keys(log.tag)
+    frame = pl.DataFrame({"time": times, "tag": tags}).filter(np.isfinite(times))
     repeats = len(frame) - frame.n_unique()
     if repeats < LEAST_ROWS:
         return None
@@ -122,7 +175,7 @@ def _in_whole_table(rows: float, share: float) -> float:
 
 
 def _is_in_order(readings: Readings) -> bool:
-    waits = readings.waits()
+    waits = readings.by_tag().waits()
     later, earlier = (waits > 0).sum(), (waits < 0).sum()
     return max(later, earlier) >= max(IN_ORDER * (later + earlier), LEAST_ROWS)
 
@@ -131,8 +184,10 @@ def _with_sensors(log: Log, cells: Cells) -> Log:
     rest = [(p, c) for p, c in enumerate(cells.columns) if p not in (log.time, log.by)]
     sensors = [p for p, c in rest if c.kind is Kind.NUMBER and not _tells_the_time(c)]
     few = [(p, len(c.levels)) for p, c in rest if c.is_category and len(c.levels) <= MOST_LEVELS]
+    # A metric that has been flat so far may be all that there is to watch.
+    sensors = sensors or [p for p, c in rest if isinstance(c, NumberColumn)]
     # A mode lasts. A category that changes from row to row is left to the other checks.
-    order = log.read(cells).in_time_order()
+    order = np.lexsort((log.times(cells), log.machines(cells)))
     lasting = [pair for pair in few if (np.diff(cells.values[pair[0], order]) == 0).mean() > 0.6]
     modes = [(place, level) for place, levels in lasting[:MOST_MODES] for level in range(1, levels)]
     return replace(log, sensors=tuple(sensors[:MOST_SENSORS]), modes=tuple(modes))

@@ -17,6 +17,7 @@ from whyodd.columns import Cells, Schema
 from whyodd.columns.retyping import restyled
 from whyodd.detectors import detector_class
 from whyodd.engine import fitting
+from whyodd.engine.logs import with_time_index
 from whyodd.engine.matching import Changes
 from whyodd.engine.mending import chosen_changes, sure_changes
 from whyodd.engine.model import Model, threshold_of
@@ -78,7 +79,8 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what is normal in `X`. `y` is ignored."""
-        return self.fit_rows(Table(X, jobs=self.n_jobs))
+        table = Table(X, jobs=self.n_jobs)
+        return self.fit_rows(table if self.published() else with_time_index(X, table, self))
 
     def fit_rows(self, table: Rows) -> Self:
         """`fit`, for a table that the engine has opened."""
@@ -119,7 +121,7 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
             scores = np.vstack([found.cell_scores, np.zeros(len(part.rows))], dtype=np.float32)
             return scores[[lines.get(name, -1) for name in part.frame.columns]]
 
-        return np.hstack(self._map(X, of_all_columns, rename, without)).T
+        return np.hstack(self._map(X, of_all_columns, rename, without))[: len(Table(X).names)].T
 
     def row_errors(self, X: Any) -> np.ndarray:
         """(rows,): the method's own measure of each row, before it is calibrated."""
@@ -188,6 +190,15 @@ class BaseDetector(Options, OutlierMixin, BaseEstimator):
         """
         model = self.model(rename, without)
         return like(X, model.episodes(model.match(Table(X))))
+
+    def machines(self, X: Any, *, rename: Rename = None, without: Without = None) -> Any:
+        """One line for each machine of a log, worst first, as it stands at its last row.
+
+        The columns are the `by` column if there is one, `score`, `since`, `columns` and `reason`.
+        """
+        model = self.model(rename, without)
+        episodes = model.log_episodes(model.match(Table(X)), "machines")
+        return like(X, episodes.machines(model.threshold))
 
     def monitor(self, *, rename: Rename = None, without: Without = None) -> Monitor:
         """Something whose `explain(rows)` scores a log piece by piece, as one whole run would."""

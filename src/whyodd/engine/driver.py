@@ -24,7 +24,6 @@ from whyodd.totals import Total
 from whyodd.totals.periods import period_totals, with_horizons
 
 T = TypeVar("T")
-FIRST_WAITS = 200  # these say which way a log runs
 
 
 @dataclass(frozen=True)
@@ -145,12 +144,12 @@ class Driver:
 
         def read(part: Slice) -> _Read:
             cells = self._parse(part.frame)
-            return _Read(part, cells, running.read(cells))
+            return _Read(part, cells, running.read(cells)._replace(rows=part.rows))
 
         slices = table.map(read)
         first = next(slices)
         slices = chain([first], slices)
-        if follower or _runs_forward(first.readings):
+        if follower or running.runs_forward(first.readings):
             follower = follower or running.start(table.jobs)
             for group in _groups(slices):
                 readings = Readings.join([each.readings for each in group])
@@ -178,10 +177,3 @@ def _dealt(history: History, slices: Iterable[_Read]) -> Iterator[tuple[Slice, C
     for part, cells, _ in slices:
         yield part, cells, history.take(slice(start, start + len(cells)))
         start += len(cells)
-
-
-def _runs_forward(readings: Readings) -> bool:
-    """A few rows out of order are faults, and no reason to sort."""
-    waits = readings.waits()
-    waits = waits[waits != 0][:FIRST_WAITS] if len(waits) else np.diff(readings.times)
-    return bool((waits < 0).sum() <= len(waits) / 10)

@@ -19,7 +19,7 @@ from whyodd.context.clock import find_clock
 from whyodd.context.drift import find_growth, with_strays_judged
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.engine.driver import Gathered
-from whyodd.engine.logs import LogChecks, fit_log, infer_schema
+from whyodd.engine.logs import LogChecks, fit_log, infer_schema, log_hints
 from whyodd.engine.model import Model, threshold_of
 from whyodd.engine.options import Options
 from whyodd.engine.tables import Rows, Slice
@@ -57,11 +57,12 @@ def fit(
     if log:
         combiner = replace(combiner, in_log=True)
         checks = log.gaps, log.silences, *checks, log.sensors
+    hints = log_hints(training.sample, options) if not (log or published) else ()
     flagged = combiner(evidence) > threshold
     return Model(
         method=published.name if published else "default",
         parameters={field.name: getattr(options, field.name) for field in fields(options)},
-        schema=replace(training.schema, remarks=training.notes),
+        schema=replace(training.schema, remarks=(*training.notes, *hints)),
         has_names=table.is_named,
         checks=checks,
         combiner=combiner,

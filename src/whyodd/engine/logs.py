@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,15 +11,19 @@ from whyodd.checks.gaps import Gaps
 from whyodd.checks.sensors import Sensors
 from whyodd.checks.silences import Silences
 from whyodd.columns import Cells, Kind, Schema
+from whyodd.columns.pandas_index import has_times
+from whyodd.context.drift import find_growth
 from whyodd.context.log import Log
-from whyodd.context.log_detection import find_log, follows
+from whyodd.context.log_detection import find_log, follows, shuffled_log
+from whyodd.context.tags import widened
 from whyodd.engine.options import Options
-from whyodd.engine.tables import Rows, Slice
+from whyodd.engine.tables import Rows, Slice, Table
 from whyodd.errors import WhyoddError
 from whyodd.series.alarm import alarm_nats
 from whyodd.series.blocks import FOLDS, block_means
 from whyodd.series.fitting import fit_series
 from whyodd.series.fleet import Fleet
+from whyodd.series.habits import Units
 from whyodd.series.pace import Pace
 from whyodd.series.readings import Readings
 from whyodd.thresholds import HABIT, SELDOM
@@ -51,36 +55,83 @@ class LogChecks(NamedTuple):
 def infer_schema(frame: pl.DataFrame, options: Options) -> Schema:
     """A running number would be an id, unless the user says that it is the time."""
     schema, hints, time = Schema.infer(frame, options.hints), options.hints, options.time
-    is_id = any(own.name == time != hints.id and own.kind is Kind.ID for own in schema.columns)
+    is_id = any(c.name == time != hints.id and c.kind is Kind.ID for c in schema.columns)
     if is_id and frame[str(time)].cast(pl.Float64, strict=False).count():
         return Schema.infer(frame, replace(hints, numeric=(*hints.numeric, str(time))))
     return schema
 
 
+def with_time_index(given: Any, table: Table, options: Options) -> Table:
+    """A pandas index counts as columns only if it makes a log of the frame."""
+    names = table.index_names
+    is_named = bool({options.time, options.by} & set(names))
+    if not (is_named or (names and options.time is None and has_times(given))):
+        return table
+    indexed = table.with_index(names)
+    if is_named:
+        return indexed
+    frame = indexed.sample(0).frame
+    schema = infer_schema(frame, options)
+    schema = find_growth(schema, schema.parse(frame)).schema
+    found = _read_log(indexed, schema, schema.parse(frame), options)
+    return indexed if found and schema.judged[found[0].time].name in names else table
+
+
+def _read_log(
+    table: Rows, schema: Schema, sample: Cells, options: Options
+) -> tuple[Log, Readings, Pace] | None:
+    """If the table is a log: which, the rows to fit on, and their pace."""
+    time, by = (None if name is None else str(name) for name in (options.time, options.by))
+    if (log := find_log(sample, len(sample) / len(table), time, by)) is None:
+        return None
+    readings, stretches = _neighbours(table, schema, log, log.read(sample))
+    if log.tags:
+        waits = readings.by_tag().waits()
+        readings = widened(readings, len(log.tags), np.median(waits[waits > 0])).readings
+        rarities = 1 / np.isfinite(readings.values).mean(1).clip(1e-6)
+        log = replace(log, rarities=tuple(rarities.tolist()))
+    readings = readings.take(~_is_repeat(readings))
+    if time is None and by is None and not follows(log, sample, readings):
+        return None
+    apart = readings.machines + stretches.numbers(readings).astype(np.uint64)
+    return log, readings, Pace.fit(readings._replace(machines=apart).waits())
+
+
 def fit_log(
     table: Rows, schema: Schema, sample: Cells, options: Options, seed: int, is_default: bool
 ) -> LogChecks | None:
-    time, by = options.time, options.by
-    _check(time, by, is_default)
-    time_name, by_name = (None if name is None else str(name) for name in (time, by))
-    if time is False or not is_default:
+    _check(options.time, options.by, is_default)
+    if options.time is False or not is_default:
         return None
-    if (log := find_log(sample, len(sample) / len(table), time_name, by_name)) is None:
+    if (found := _read_log(table, schema, sample, options)) is None:
         return None
-    readings, stretches = _neighbours(table, schema, log, log.read(sample))
-    if time is None and by is None and not follows(log, sample, readings):
-        return None
-    apart = readings._replace(machines=readings.machines + stretches.astype(np.uint64))
-    pace = Pace.fit(apart.waits())
-    if (moves := _worth_following(readings.values)).any():
+    log, readings, pace = found
+    log = replace(log, is_slow=pace.is_slow)
+    if not log.tags and (moves := _worth_following(readings.values)).any():
         log = replace(log, sensors=tuple(np.compress(moves, log.sensors).tolist()))
-        readings = readings._replace(values=readings.values[moves])
-    series = fit_series(
-        readings, pace, options.trusted, np.random.default_rng([seed, 2]), options.n_jobs
-    )
+        readings = readings._replace(values=readings.values[moves], grains=readings.grains[moves])
+    centres, units = np.array([(c.centre, c.unit) for c in log.columns(sample.columns)]).T
+    rng, scales = np.random.default_rng([seed, 2]), Units(-centres / units, 1 / units)
+    series = fit_series(readings, scales, pace, options.trusted, rng, options.n_jobs)
     return LogChecks(
         Gaps(log, pace), Silences.of(log, pace, readings), Sensors(log, series), readings
     )
+
+
+def log_hints(cells: Cells, options: Options) -> tuple[str, ...]:
+    """For a table that was not taken for a log."""
+    if options.time is not None or (time := shuffled_log(cells)) is None:
+        return ()
+    return (
+        f"These rows look like a log that is out of order. To judge each by those before it, "
+        f"name its time: --time (time=) {time!r}.",
+    )
+
+
+def _is_repeat(readings: Readings) -> np.ndarray:
+    """Where two exports overlap, the rows come twice."""
+    is_same = (np.diff(readings.times) == 0) & (np.diff(readings.machines) == 0)
+    return np.append(False, is_same & ~(np.abs(np.diff(readings.values)) > 0).any(0))
 
 
 def _worth_following(values: np.ndarray) -> np.ndarray:
@@ -126,8 +177,8 @@ class _Stretches(NamedTuple):
 
 def _neighbours(
     table: Rows, schema: Schema, log: Log, sample: Readings
-) -> tuple[Readings, np.ndarray]:
-    """About as many rows as the sample has, in order, and the number of the stretch each is in."""
+) -> tuple[Readings, _Stretches]:
+    """About as many rows as the sample has, in order, and the stretches that they are from."""
     readings = sample.take(np.isfinite(sample.times))
     stretches = _Stretches(0, np.inf, len(sample.times) / len(table))
     if stretches.share < 1:
@@ -147,8 +198,7 @@ def _neighbours(
             readings = found
         else:
             stretches = stretches._replace(seconds=np.inf)
-    readings = readings.take(readings.in_time_order())
-    return readings, stretches.numbers(readings)
+    return readings.in_order(), stretches
 
 
 def _of_slice(schema: Schema, log: Log, stretches: _Stretches, part: Slice) -> list[Readings]:

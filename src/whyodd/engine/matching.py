@@ -46,6 +46,7 @@ def match(table: Table, schema: Schema, by_name: bool, changes: Changes) -> Tabl
     """
     dropped = changes.dropped(schema)
     fitted = [column.name for column in schema.columns]
+    table = table.with_index({*fitted, *changes.rename})
     if not (table.is_named and (by_name or set(fitted) <= set(table.names))):
         kept = (
             fitted if len(table.names) == len(fitted) else [n for n in fitted if n not in dropped]

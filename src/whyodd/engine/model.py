@@ -190,10 +190,13 @@ class Model:
         """The table of a log's faults, and of whatever else is odd about sets of rows."""
         if self.sensors is None:
             return self.episodes_by(self.driver().gather(table))
-        episodes = Episodes(self.usual, self.sensors)
+        return self.log_episodes(table, "episodes").table()
+
+    def log_episodes(self, table: Table, what: str) -> Episodes:
+        episodes = Episodes(self.usual, self.require_log(what))
         for flagged in self.stream(table, lambda assessment, _: self.flagged(assessment)):
             episodes.add(flagged)
-        return episodes.table()
+        return episodes
 
     def episodes_by(self, driver: Driver) -> pl.DataFrame:
         """The table of the episodes that follow from the totals which a driver has gathered."""

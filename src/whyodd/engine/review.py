@@ -93,7 +93,8 @@ def _episodes(model: Model, table: Table, rows: Iterable[int]) -> dict[int, np.n
     places, scores = (series.to_numpy() for series in flagged)
     machines, found = np.concatenate([keys for _, keys in parts]), dict[int, np.ndarray]()
     for episode in episodes.finish():
-        assert episode.first_row is not None and episode.last_row is not None
+        if episode.first_row is None or episode.last_row is None:
+            continue
         span = range(episode.first_row, episode.last_row + 1)
         if asked := [row for row in rows if row in span and machines[row] == episode.key]:
             is_own = (

@@ -1,6 +1,6 @@
 """Any table, in a file or in memory: sampled, gone through in slices, and answered in kind."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import copy
 from functools import reduce
 from operator import add
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from whyodd.columns import as_frame
+from whyodd.columns.pandas_index import index_columns, index_names
 from whyodd.errors import ColumnError
 from whyodd.files import Source
 from whyodd.files.batches import detached
@@ -61,6 +62,7 @@ class Table:
         refuse_if_forked()
         self.jobs = jobs  # threads; see `thread_count`
         self._rows: Any
+        self._given, self.index_names = table, index_names(table)
         if isinstance(table, Source):
             self.name = table.name
             self._rows, self.is_named = table, True
@@ -88,6 +90,15 @@ class Table:
     def renamed(self, names: list[str]) -> Self:
         table = copy(self)
         table.names = names
+        return table
+
+    def with_index(self, names: Collection[str]) -> Self:
+        """With those levels of a pandas index that have these names, as its last columns."""
+        if not set(names) & set(self.index_names):
+            return self
+        table, levels = copy(self), index_columns(self._given, names)
+        table._rows, table.names = self._rows.hstack(levels), [*self.names, *levels.columns]
+        table.index_names = []
         return table
 
     def with_jobs(self, jobs: int | None) -> Self:

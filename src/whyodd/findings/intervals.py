@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyodd.checks.sensors import BAND
 from whyodd.columns.history import History
+from whyodd.findings.stories import is_one_sided
 from whyodd.series.views import View
 
 WRONG, SURE = 8.0, 12.0  # nats at which an interval goes on, and that it must reach
@@ -28,22 +30,28 @@ class Stretch(NamedTuple):
     intervals: list[Interval]  # the first to go wrong is first
 
 
-def split_run(history: History) -> list[Stretch]:
-    """A run is one fault, unless something new happens while that fault is steady."""
+def split_run(history: History, is_alarm: np.ndarray, is_alone: np.ndarray) -> list[Stretch]:
+    """A run is one fault, unless something new happens while that fault is steady.
+
+    A row is flagged for its sensors' alarm, or because it is odd alone, or both.
+    """
+    if not is_alarm.any():
+        return [Stretch(0, len(is_alarm) - 1, [])]
     groups: list[list[Interval]] = []
     for interval in _intervals(history):
         if not groups:
             groups.append([interval])
-        elif _is_own_fault(interval, groups[0], history):
+        elif _is_new_fault(interval, groups[0], history):
             is_near = len(groups) > 1 and interval.first <= _last(groups[-1]) + PAUSE
             groups[-1].append(interval) if is_near else groups.append([interval])
         else:
             groups[0].append(interval)
     later = [Stretch(group[0].first, _last(group), group) for group in groups[1:]]
-    end = len(history.places) - 1
-    if later and later[-1].last > _last(groups[0]):
-        later[-1], end = later[-1]._replace(last=end), max(_last(groups[0]), later[-1].first - 1)
-    return [Stretch(0, end, groups[0] if groups else []), *later]
+    if not groups:
+        return [Stretch(0, len(is_alarm) - 1, [])]
+    # An alarm may outlast its fault by some rows, and those are left out.
+    end = max(_last(groups[0]), *np.flatnonzero(is_alone)[-1:], 0)
+    return [Stretch(0, int(end), groups[0]), *later]
 
 
 def _intervals(history: History) -> list[Interval]:
@@ -51,7 +59,7 @@ def _intervals(history: History) -> list[Interval]:
     sure = min(SURE, 0.9 * history.nats.max())  # the oddest sensor is named in any case
     # A sensor that is far off skews the forecasts of the others.
     peaks = history.blame.max(1, keepdims=True)
-    is_echo = (history.view == View.MISS) & (peaks < peaks.max() / 4)
+    is_echo = (history.view == View.MISS) & (peaks < peaks.max() / 2)
     for nats, is_rough in (history.nats * ~is_echo, False), (history.rough, True):
         for sensor in np.flatnonzero(nats.max(1) > sure).tolist():
             rows = np.flatnonzero(nats[sensor] > min(WRONG, sure))
@@ -60,12 +68,25 @@ def _intervals(history: History) -> list[Interval]:
                     # Of the rows before that, only an unbroken run is more than chance.
                     lead = part[: clear[0] + 1]
                     first = lead[lead[-1] - lead == np.arange(len(lead))[::-1]][0]
-                    found.append(Interval(sensor, int(first), int(part[-1]), is_rough))
-    return sorted(found, key=lambda own: (own.first, -history.blame[own.sensor, own.first]))
+                    last = _last_row_off(history, sensor, first, part[-1])
+                    found.append(Interval(sensor, int(first), last, is_rough))
+    return sorted(found, key=lambda i: (i.first, -history.blame[i.sensor, i.first]))
 
 
-def _is_own_fault(interval: Interval, earlier: list[Interval], history: History) -> bool:
-    sensors = sorted({own.sensor for own in earlier})
+def _last_row_off(history: History, sensor: int, first: int, last: int) -> int:
+    """The likeliest last row, if the sensor was off its level or frozen. Windows lag behind it."""
+    frozen = np.flatnonzero(history.frozen[sensor, first : last + 1] > 1)
+    if len(frozen) > (last - first) / 2:
+        return int(first + frozen[-1])
+    residuals = np.nan_to_num(history.residuals[sensor] / history.spreads[sensor])[first : last + 1]
+    if not is_one_sided(residuals):
+        return int(last)
+    excess = np.sign(residuals.mean()) * residuals - min(abs(residuals.mean()) / 2, BAND)
+    return int(first + np.cumsum(excess).argmax())
+
+
+def _is_new_fault(interval: Interval, earlier: list[Interval], history: History) -> bool:
+    sensors = sorted({other.sensor for other in earlier})
     if len(sensors) > FEW or interval.first - earlier[-1].first < SETTLED:
         return False
     if interval.sensor in sensors:

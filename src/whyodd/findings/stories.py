@@ -1,5 +1,7 @@
 """What a sensor did during an episode, in the user's units."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from whyodd.checks.sensors import Sensors, amount, moved
@@ -11,64 +13,59 @@ from whyodd.series.views import View
 LASTING = 4  # rows
 
 
-def story(check: Sensors, usual: ReferenceQuantiles, sensor: int, history: History) -> str:
-    """From the `history` of the episode's rows."""
-    column, floor = usual.columns[place := check.log.sensors[sensor]], usual.floor(place)
-    frozen = check.is_frozen(history, sensor)
-    if frozen.mean() > 1 / 3:
-        longest = int(np.argmax(np.where(frozen, history.steady[sensor], 0)))
-        return _of_row(check, usual, sensor, history, longest)
+class Story(NamedTuple):
+    kind: str
+    sentence: str
 
-    blame = history.blame[sensor]
+
+def story(
+    check: Sensors, usual: ReferenceQuantiles, sensor: int, history: History, start: float
+) -> Story:
+    """From the `history` of the flagged rows. The sensor went wrong at the time `start`."""
+    frozen, blame = history.frozen[sensor] > 1, history.blame[sensor]
+    if frozen.mean() > 1 / 3:
+        return _of_row(
+            check, usual, sensor, history, int((history.steady[sensor] * frozen).argmax())
+        )
+
     peak = int(blame.argmax())
     is_known = np.isfinite(history.residuals[sensor] + history.changes[sensor] + history.times)
     rows = np.flatnonzero(is_known)
-    if len(rows) < LASTING or blame[peak] > blame.sum() / LASTING:  # a few rows are all of it
+    if len(rows) < LASTING or blame[peak] > blame.sum() / (LASTING - 1):  # a few rows are all of it
         return _of_row(check, usual, sensor, history, peak)
 
-    name, span = column.name, duration(np.ptp(history.times[rows]), check.log.is_dated)
+    column = check.log.columns(usual.columns)[sensor]
+    name, span = column.name, duration(history.times[rows].max() - start, check.log.is_dated)
     values, changes, residuals = (
         array[sensor, rows].astype(float)
         for array in (history.values, history.changes, history.residuals)
     )
     strongest = np.bincount(history.view[sensor], history.nats[sensor]).argmax()
-    is_one_sided = abs(residuals.mean()) > np.abs(residuals).mean() / 2
-    if strongest != View.ROUGHNESS and is_one_sided:
+    if strongest != View.ROUGHNESS and is_one_sided(residuals):
         if check.series.habits.wanders[sensor]:
-            as_a_rule = moved(column, (changes - residuals).sum())
-            return (
-                f"{name} {moved(column, changes.sum())} in {span}, where as a rule it {as_a_rule}"
-            )
-        off = _rows_off(residuals, check.series.views.units[View.LEVEL, sensor, 0])
-        mean, expected = (
-            column.format(own[:off].mean())
-            for own in (values, np.maximum(values - residuals, floor))
-        )
+            did, usually = (moved(column, steps.sum()) for steps in (changes, changes - residuals))
+            return Story("level", f"{name} {did} in {span}, where as a rule it {usually}")
+        mean = column.format(values.mean())
+        expected = column.format(np.maximum(values - residuals, check.floor(usual, sensor)).mean())
         if mean != expected:
-            lasted = duration(np.ptp(history.times[rows[:off]]), check.log.is_dated)
-            return f"{name} averaged {mean} for {lasted}; expected about {expected}"
-    moves, usual_move = np.abs(changes).mean(), check.series.views.units[View.ROUGHNESS, sensor, 0]
+            return Story("level", f"{name} averaged {mean} for {span}; expected about {expected}")
+    moves, usual_move = np.abs(changes).mean(), check.usual_move(history, sensor, peak)
     if not 2 / 3 < moves / usual_move < 3 / 2:
-        usually = check.usual_move(column, sensor)
-        return f"{name} moved by {amount(column, moves)} a reading for {span}; {usually}"
+        did = f"moved by {amount(column, moves)} a reading for {span}"
+        return Story("roughness", f"{name} {did}; it usually moves by {amount(column, usual_move)}")
     return _of_row(check, usual, sensor, history, peak)
 
 
-def _rows_off(residuals: np.ndarray, spread: float) -> int:
-    """Until the sensor is back at its level. Later rows would water its mean down."""
-    mean = residuals.mean()
-    excess = np.sign(mean) * residuals - min(abs(mean), spread) / 2
-    return max(int(np.cumsum(excess).argmax()) + 1, LASTING)
+def is_one_sided(residuals: np.ndarray) -> bool:
+    return bool(abs(residuals.mean()) > np.abs(residuals).mean() / 2)
 
 
 def _of_row(
     check: Sensors, usual: ReferenceQuantiles, sensor: int, history: History, row: int
-) -> str:
-    column = usual.columns[place := check.log.sensors[sensor]]
-    expected = check.expectation(column, history, sensor, row)
+) -> Story:
+    expected = check.told(usual, history, sensor, row)
     if expected.statement:
-        return expected.statement
-    value = float(history.values[sensor, row])
-    [ends] = usual.possible(place, *expected.ranges[0]) or expected.ranges
-    wanted = column.format_range(*ends, value)
-    return f"{column.name} reached {column.format(value)}; expected {wanted}"
+        return Story(expected.kind, expected.statement)
+    column, value = check.log.columns(usual.columns)[sensor], float(history.values[sensor, row])
+    wanted = column.format_range(*expected.ranges[0], value)
+    return Story(expected.kind, f"{column.name} reached {column.format(value)}; expected {wanted}")

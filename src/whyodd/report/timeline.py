@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from whyodd.checks.sensors import Sensors
+from whyodd.checks.sensors import BAND, Sensors
 from whyodd.columns.history import History
 from whyodd.engine.model import Model
 from whyodd.engine.scan import ScanResult
@@ -27,6 +27,7 @@ class Curve(NamedTuple):
     times: np.ndarray
     measures: np.ndarray
     expected: np.ndarray
+    spreads: np.ndarray
 
     def joined(self, other: "Curve") -> "Curve":
         return Curve(*map(np.append, self, other))
@@ -35,7 +36,9 @@ class Curve(NamedTuple):
         """The lowest and the highest of each span, so that peaks survive. A blank one stays so."""
         spans = ((self.times - start) / (end - start) * SPANS).astype(int)
         orders = [np.lexsort((sign * self.measures, spans)) for sign in (1, -1)]
-        kept = np.union1d(*(own[np.unique(spans[own], return_index=True)[1]] for own in orders))
+        kept = np.union1d(
+            *(order[np.unique(spans[order], return_index=True)[1]] for order in orders)
+        )
         kept = kept[np.argsort(self.times[kept], kind="stable")]
         return Curve(*(array[kept] for array in self))
 
@@ -55,18 +58,18 @@ class Timeline:
         size = len(scan.scores) // SCORE_POINTS + 1
         starts = range(0, len(scan.scores), size)
         peaks = np.array([at + scan.scores[at : at + size].argmax() for at in starts], int)
-        blank = Curve(*np.empty((3, 0)))
-        times, curves = [], [dict.fromkeys(_sensors_of(model, own), blank) for own in episodes]
+        blank = Curve(*np.empty((4, 0)))
+        times, curves = [], [dict.fromkeys(_sensors_of(model, e), blank) for e in episodes]
         for rows, history, *_ in model.driver().map(scan.table, lambda cells, _: cells.context):
             assert history
             times.append(history.times[np.isin(rows, scan.rows[peaks])])
-            for episode, own in zip(episodes, curves, strict=True):
+            for episode, by_sensor in zip(episodes, curves, strict=True):
                 start, end = _surrounding(check, episode)
                 is_near = (history.times >= start) & (history.times <= end)
                 near = history.take(np.flatnonzero(is_near & (history.machines == episode.key)))
-                for sensor in own if len(near.times) else ():
-                    own[sensor] = (
-                        own[sensor].joined(_curve(check, near, sensor)).thinned(start, end)
+                for sensor, curve in by_sensor.items() if len(near.times) else ():
+                    by_sensor[sensor] = curve.joined(_curve(check, near, sensor)).thinned(
+                        start, end
                     )
         known = np.concatenate(times)
         order = np.argsort(known, kind="stable")[: np.isfinite(known).sum()]
@@ -85,11 +88,11 @@ class Timeline:
             "hovertemplate": "%{x}<br>score %{y}<extra></extra>",
         }
         marks = {
-            "x": self._moments(np.array([own.start for own in self.episodes])),
-            "y": rounded([own.score for own in self.episodes]),
+            "x": self._moments(np.array([episode.start for episode in self.episodes])),
+            "y": rounded([episode.score for episode in self.episodes]),
             "mode": "markers",
             "marker": {"color": ODD, "size": 7},
-            "text": [plain(", ".join(own.columns), 60) for own in self.episodes],
+            "text": [plain(", ".join(episode.columns), 60) for episode in self.episodes],
             "hovertemplate": "%{x}<br>%{text}<extra></extra>",
         }
         threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1}
@@ -107,10 +110,12 @@ class Timeline:
         """One panel for each sensor, the first to go wrong on top."""
         curves, traces, axes = self.curves[number], [], {}
         for panel, (sensor, curve) in enumerate(curves.items()):
-            column = self.model.schema.judged[place := self.check.log.sensors[sensor]]
-            by_steps, half = self.check.series.habits.wanders[sensor], self.check.half_band(sensor)
+            column = self.check.log.columns(self.model.schema.judged)[sensor]
+            by_steps, half = self.check.series.habits.wanders[sensor], BAND * curve.spreads
             suffix = str(panel + 1) * bool(panel)
-            digits = int(np.clip(2 - np.log10(half * column.unit), 0, 12))
+            digits = int(
+                np.clip(2 - np.log10(np.fmin.reduce(half, initial=1) * column.unit), 0, 12)
+            )
             shared = {"x": self._moments(curve.times), "yaxis": f"y{suffix}", "mode": "lines"}
             band = {"line": {"width": 0}, "hoverinfo": "skip", "connectgaps": True}
             styles: list[Chart] = [
@@ -121,7 +126,7 @@ class Timeline:
                     "hovertemplate": "%{x}<br>%{y}<extra></extra>",
                 },
             ]
-            floor = -np.inf if by_steps else self.model.usual.floor(place)
+            floor = -np.inf if by_steps else self.check.floor(self.model.usual, sensor)
             low, high = (np.maximum(curve.expected + side, floor) for side in (-half, half))
             for values, style in zip((low, high, curve.measures), styles, strict=True):
                 shown = (values * column.unit + column.centre * (not by_steps)).round(digits)
@@ -146,7 +151,7 @@ class Timeline:
         return "date" if self.check.log.is_dated else "linear"
 
     def _moments(self, times: np.ndarray) -> list[float | None]:
-        """Plotly reads text as it stands, but a number in the viewer's own time zone."""
+        """Plotly reads text as it stands, but a number in the viewer's episode time zone."""
         if not self.check.log.is_dated:
             return [time if np.isfinite(time) else None for time in times.tolist()]
         unit = "s" if self.check.series.pace.usual >= 1 else "ms"
@@ -155,7 +160,7 @@ class Timeline:
 
     def _shades(self, episodes: Sequence[Episode]) -> list[Chart]:
         half = self.check.series.pace.usual / 2
-        spans = (np.array([own.start - half, own.end + half]) for own in episodes)
+        spans = (np.array([episode.start - half, episode.end + half]) for episode in episodes)
         shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "fillcolor": ODD}
         return [
             shade | {"x0": x0, "x1": x1, "opacity": 0.14, "line": {"width": 1, "color": ODD}}
@@ -175,13 +180,13 @@ def summarise_log(scan: ScanResult, pool: Pool) -> dict[str, Any] | None:
         "roles": log_wording.summary(scan.model),
         "episodes": [
             {
-                "when": log_wording.when(scan.model, own),
-                "where": log_wording.where(own),
-                "score": wording.score(own.score),
-                "columns": ", ".join(own.columns),
-                "reason": own.reason,
+                "when": log_wording.when(scan.model, episode),
+                "where": log_wording.where(episode),
+                "score": wording.score(episode.score),
+                "columns": ", ".join(episode.columns),
+                "reason": episode.reason,
             }
-            for own in listed
+            for episode in listed
         ],
         "worst": listed.index(log_wording.weightiest(listed, 1)[0]) if listed else None,
         "overview": pool.add(timeline.overview()),
@@ -191,16 +196,19 @@ def summarise_log(scan: ScanResult, pool: Pool) -> dict[str, Any] | None:
 
 def _sensors_of(model: Model, episode: Episode) -> list[int]:
     """Those at fault; the first few of all, if the fault is no sensor's."""
-    names = [model.schema.judged[place].name for place in model.require_log("").log.sensors]
+    names = [column.name for column in model.require_log("").log.columns(model.schema.judged)]
     at_fault = [names.index(name) for name in episode.columns if name in names]
     return (at_fault or list(range(len(names))))[:MOST_SENSORS]
 
 
 def _surrounding(check: Sensors, episode: Episode) -> tuple[float, float]:
     margin = max(episode.end - episode.start, LEAST_MARGIN * check.series.pace.usual)
-    return episode.start - margin - episode.wait, episode.end + margin
+    return episode.start - margin, episode.end + margin
 
 
 def _curve(check: Sensors, history: History, sensor: int) -> Curve:
-    measures = (history.changes if check.series.habits.wanders[sensor] else history.values)[sensor]
-    return Curve(history.times, measures, measures - history.residuals[sensor])
+    line = sensor
+    if check.log.tags:
+        history, line = history.take(history.tags == sensor), 0
+    measures = (history.changes if check.series.habits.wanders[sensor] else history.values)[line]
+    return Curve(history.times, measures, measures - history.residuals[line], history.spreads[line])

@@ -3,17 +3,20 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from whyodd.series.gauges import Departure
-from whyodd.series.rolling import RollingSum
+from whyodd.series.gauges import QUICK, Departure
+from whyodd.series.memory import Batch
 
+# These were chosen on half of the public logs; see docs/log-model.md.
 BLOCK = 64  # rows
 PEAKS = 0.75  # the quantile of the blocks' peaks that is taken. The rest may hold faults
 BROAD, NARROW = 2.25, 2.2  # times that peak, at which the level is 1
 DWELL = 6  # rows for which the departure must be lower, before an alarm falls
-RECENT = 512  # rows
-MOST_UNREST = 1.4
+ENDS, RETURNS = 0.5, 0.6  # levels of the last rows: below one a fault is over, above one it is back
+SPIKE = 4.5  # a z-score
+AFTERMATH = 0.65  # the most for a row whose only fault is to follow one
+RISES, SPAN, LINGER = 3, 64, 24  # an alarm that rises so often in so many rows stays up for so many
+RECENT, MOST_UNREST = 512, 1.4  # see `_unrest`
 
 
 class AlarmRange(NamedTuple):
@@ -24,7 +27,7 @@ class AlarmRange(NamedTuple):
 
     @classmethod
     def fit(cls, values: np.ndarray, margin: float, least: float) -> Self:
-        """By the peaks of blocks of time: one stir raises many rows, but only one peak."""
+        """By the peaks of blocks of time, since one disturbance raises many rows."""
         size = max(min(BLOCK, len(values) // 5), 1)
         peaks = values[len(values) % size :].reshape(-1, size).max(1)
         usual = float(np.median(values))
@@ -35,35 +38,53 @@ class AlarmRange(NamedTuple):
 
 
 class Alarm(NamedTuple):
-    typical: float  # quick departure
-    broad: AlarmRange
-    narrow: AlarmRange
+    typical: float  # departure in the short windows
+    broad: AlarmRange  # of all sensors together
+    narrow: AlarmRange  # of the one that is farthest out
+    adapts: bool = False  # whether a row need only be as calm as the last few were
 
     @classmethod
-    def fit(cls, departure: Departure) -> Self:
-        typical = max(float(np.median(departure.quick)), 0.05)
-        unrest = _unrest(departure.quick / typical, RollingSum(RECENT))
-        broad = AlarmRange.fit(departure.quick / unrest, BROAD, least=0.1)
-        return cls(typical, broad, AlarmRange.fit(departure.narrow / unrest, NARROW, least=1))
+    def fit(cls, departure: Departure, batch: Batch, adapts: bool) -> Self:
+        quick = departure.mean(departure.lengths <= QUICK)
+        typical = max(float(np.median(quick)), 0.05)
+        unrest = _unrest(quick / typical, batch, adapts)
+        broad = AlarmRange.fit(quick / unrest, BROAD, least=0.1)
+        narrow = AlarmRange.fit(departure.narrow.max(0) / unrest, NARROW, least=1)
+        return cls(typical, broad, narrow, adapts)
 
+    def __call__(self, departure: Departure, batch: Batch) -> np.ndarray:
+        short, long = departure.lengths <= QUICK, departure.lengths**0.25
+        unrest = _unrest(departure.mean(short) / self.typical, batch, self.adapts)
+        is_refuted = departure.is_refuted | (
+            _after_spike(departure, batch) & (departure.lengths > 1)
+        )
+        # Noise lets a refuted window pass now and then, so it stays out for some rows.
+        is_current = batch.sums("refuted", is_refuted, QUICK).mean(QUICK) == 0
 
-class Hysteresis:
-    """One machine's alarm. Short windows raise it, and long ones hold it up."""
+        def level(weights: np.ndarray, counted: np.ndarray | bool = True) -> np.ndarray:
+            """By the windows that are `counted`, with a weight for each length."""
+            narrow = (departure.narrow * is_current * counted).max(0)
+            broad = self.broad(departure.mean(weights * counted) / unrest)
+            return np.maximum(broad, decisive(self.narrow(narrow / unrest)))
 
-    def __init__(self, alarm: Alarm) -> None:
-        self._alarm, self._rolling = alarm, RollingSum(RECENT)
-        self._level, self._holds = 0.0, np.zeros(DWELL - 1)
-
-    def __call__(self, departure: Departure) -> np.ndarray:
-        alarm = self._alarm
-        unrest = _unrest(departure.quick / alarm.typical, self._rolling)
-        narrow = decisive(alarm.narrow(departure.narrow / unrest))
-        raises = np.maximum(alarm.broad(departure.quick / unrest), narrow)
-        holds = np.append(self._holds, np.maximum(alarm.broad(departure.broad / unrest), narrow))
-        ceilings = sliding_window_view(holds, DWELL).max(1)
-        levels = _held(self._level, raises, np.maximum(ceilings, raises))
-        self._level, self._holds = float(levels[-1]), holds[len(raises) :]
-        return levels
+        levels = _hysteresis(level(short), level(long), batch)
+        # The windows that still hold a fault which is over can only rank a row.
+        present, any_refuted = level(long, is_current), ~is_current.all(0)
+        ends = any_refuted & (present < ENDS) & (levels > 1)
+        # The fewer windows a level rests on, the noisier it is.
+        sureness = np.sqrt((is_current & short).sum(0) / short.sum())
+        is_back = sureness * level(short, is_current & short) > RETURNS
+        afresh = is_back | (levels < AFTERMATH / 2)
+        is_over = batch.filled("over", np.select([ends, afresh], [1.0, 0.0], np.nan)) == 1
+        faded = AFTERMATH * np.tanh(levels / AFTERMATH)
+        ceilings = np.select(
+            [is_over, any_refuted], [faded, np.maximum(present / ENDS, faded)], np.inf
+        )
+        current = np.minimum(levels, ceilings)
+        return np.maximum(
+            current,
+            np.where(_comes_and_goes(current > 1, batch), np.minimum(levels, 1.05), -np.inf),
+        )
 
 
 def alarm_nats(levels: np.ndarray) -> np.ndarray:
@@ -76,20 +97,38 @@ def decisive(levels: np.ndarray) -> np.ndarray:
     return 1 + np.minimum(4 * (levels - 1), 0.3 * (levels - 1))
 
 
-def _held(level: float, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-    """Each level is the one before, clipped. Two clips make one, so this takes few passes.
-
-    >>> _held(0, np.array([5, 1, 1, 1]), np.array([5, 9, 3, 9]))
-    array([5, 5, 3, 3])
-    """
-    bounds, step = np.stack([lows, highs]), 1
-    while step < len(lows):
+def _hysteresis(raises: np.ndarray, holds: np.ndarray, batch: Batch) -> np.ndarray:
+    """Each level is the one before, but at least `raises`, and at most the highest recent hold."""
+    recent, places, starts = batch.with_past("holds", holds, DWELL)
+    lately = recent[np.maximum(places - np.arange(DWELL)[:, None], starts)].max(0)
+    bounds, step = np.stack([raises, np.maximum(lately, raises)]), 1
+    bounds[:, batch.firsts] = batch.last("alarm", raises, 0).clip(*bounds[:, batch.firsts])
+    while step < len(raises):  # two clips in a row make one, so the reach doubles in each pass
         bounds[:, step:] = bounds[:, :-step].clip(*bounds[:, step:])
         step *= 2
-    return np.clip(level, *bounds)
+    return batch.keep("alarm", bounds[0])
 
 
-def _unrest(departures: np.ndarray, rolling: RollingSum) -> np.ndarray:
-    """A machine that has been unsettled for long must do somewhat more to raise an alarm."""
-    recent = rolling.extend(np.log(departures + 1e-3)).mean(RECENT)
-    return np.exp(recent / 2 - 0.1).clip(1, MOST_UNREST)
+def _after_spike(departure: Departure, batch: Batch) -> np.ndarray:
+    """One odd row after calm ones is over with the next, though it may be too small to refute."""
+    alone, farthest = departure.narrow[0], departure.narrow.max(0)
+    spike = alone * (batch.before("farthest", farthest, default=0) < SPIKE)
+    return batch.before("spike", spike) > np.maximum(1.4 * alone, SPIKE)
+
+
+def _comes_and_goes(is_up: np.ndarray, batch: Batch) -> np.ndarray:
+    """An alarm that keeps rising again is one fault, which stays flagged through its lulls."""
+    rises = is_up & ~batch.before("up", is_up, default=False)
+    sums = batch.sums("rises", np.stack([rises, is_up]), SPAN)
+    return (sums.mean(SPAN)[0] * SPAN > RISES - 0.5) & (sums.mean(LINGER)[1] > 0)
+
+
+def _unrest(departures: np.ndarray, batch: Batch, adapts: bool) -> np.ndarray:
+    """A machine that has been unsettled for long must do somewhat more to raise an alarm.
+
+    Daily figures have calm and stormy times, so there the last rows set the whole scale.
+    """
+    logs = batch.sums("unrest", np.log(departures + 1e-3).astype(np.float32), RECENT)
+    if adapts:
+        return np.exp(logs.mean(QUICK, ago=1)).clip(1)
+    return np.exp(logs.mean(RECENT) / 2 - 0.1).clip(1, MOST_UNREST)

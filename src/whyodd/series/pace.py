@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from whyodd.series.readings import Steps
+from whyodd.columns.calendars import DAY
 
 MARGIN = 1.5  # times a wait that the log has had often enough
 
@@ -19,6 +19,8 @@ class Pace(NamedTuple):
         waits = np.sort(waits[waits > 0])
         if not len(waits):
             return cls(1.0, float(np.finfo(np.float32).max))
+        # A wait that is longer than all the usual ones together comes from a mistyped date.
+        waits = waits[waits <= max(len(waits), 100) * np.median(waits)]
         habit = waits[-min(4 + len(waits) // 2000, len(waits) // 2 + 1)]
         usual = float(np.median(waits))
         # Where waits are uneven, the next longest is hard to foresee.
@@ -27,9 +29,19 @@ class Pace(NamedTuple):
     def is_broken(self, waits: np.ndarray) -> np.ndarray:
         return (waits > self.longest) | (waits < -self.usual)
 
-    def unbroken(self, steps: Steps) -> Steps:
-        """Across a gap, a sensor may have gone anywhere."""
-        is_broken = self.is_broken(steps.waits)
-        if not is_broken.any():
-            return steps
-        return steps._replace(changes=np.where(is_broken, np.nan, steps.changes))
+    @property
+    def is_slow(self) -> bool:
+        """Whether the rows are daily, weekly or monthly figures."""
+        return self.usual > 0.9 * DAY
+
+    def without_summer_time(self, waits: np.ndarray, clock: np.ndarray) -> np.ndarray:
+        """Times with no zone skip or repeat an hour, early on a Sunday in spring and in autumn."""
+        rows = np.flatnonzero(np.abs(np.abs(waits - self.usual) - 3600) < self.usual / 2)
+        if self.usual > 3600 or not len(rows):
+            return waits
+        days, seconds = np.divmod(clock[rows].astype(int), DAY)
+        months = days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12 + 1
+        is_change = (days % 7 == 3) & (seconds <= 4 * 3600) & np.isin(months, [3, 4, 9, 10, 11])
+        waits = waits.copy()
+        waits[rows[is_change]] = self.usual
+        return waits

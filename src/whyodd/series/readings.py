@@ -5,11 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyodd.series.memory import Batch
+from whyodd.series.pace import Pace
+
 
 class Readings(NamedTuple):
+    rows: np.ndarray  # (rows,) their positions in the table
     times: np.ndarray  # (rows,) seconds since 1970; NaN where there is none
+    clock: np.ndarray  # (rows,) the same by the local clock
     machines: np.ndarray  # (rows,) a hash of each machine's name
+    tags: np.ndarray  # (rows,) which sensor it is, in a log with one reading a line
     values: np.ndarray  # (sensors, rows) float64; NaN where there is no reading
+    grains: np.ndarray  # (sensors, rows): what each is rounded to, if to fewer decimals than usual
     modes: np.ndarray  # (levels, rows): whether a category has that level
 
     def take(self, rows: np.ndarray | slice) -> "Readings":
@@ -31,6 +38,13 @@ class Readings(NamedTuple):
         """The rows, machine by machine, oldest first."""
         return np.lexsort((self.times, self.machines))
 
+    def in_order(self) -> "Readings":
+        return self.take(self.in_time_order())
+
+    def by_tag(self) -> "Readings":
+        """With each tag of each machine as a machine of its own."""
+        return self._replace(machines=self.machines + self.tags.astype(np.uint64))
+
     def waits(self) -> np.ndarray:
         """The seconds from each row to its machine's next, in no particular order."""
         order = np.argsort(self.machines, kind="stable")
@@ -45,18 +59,30 @@ class Steps(NamedTuple):
     readings: Readings
     waits: np.ndarray  # (rows,) seconds
     changes: np.ndarray  # (sensors, rows)
+    steady: np.ndarray  # (sensors, rows): seconds for which it has held its value, or been blank
+    grains: np.ndarray  # (sensors, rows): the rounding that its last two values share
 
     @classmethod
-    def of(cls, readings: Readings, before: Readings | None = None) -> "Steps":
-        """For rows that come machine by machine. `before` is the one row before them."""
-        both = Readings.join([before or readings.take(slice(1)), readings])
-        waits, changes = np.diff(both.times), np.diff(both.values)
-        is_first = both.machines[1:] != both.machines[:-1]
-        is_first[:1] |= before is None
-        waits[is_first] = np.nan
-        # A change of mode moves the sensors, and is no fault.
-        changes[:, is_first | (both.modes[:, 1:] != both.modes[:, :-1]).any(0)] = np.nan
-        return cls(readings, waits, changes)
+    def of(cls, readings: Readings, batch: Batch, pace: Pace) -> "Steps":
+        times, values = readings.times, readings.values
+        waits, earlier = times - batch.before("times", times), batch.before("values", values)
+        waits = pace.without_summer_time(waits, readings.clock)
+        # One wrong time is one fault: the next row is held against the row before that.
+        both = waits + batch.before("waits", waits)
+        is_broken = pace.is_broken(waits) | np.isnan(waits)
+        waits = np.where(is_broken & (both > 0) & ~pace.is_broken(both / 2), both / 2, waits)
+        # Across a gap or a change of mode, a sensor may have gone anywhere.
+        new_mode = readings.modes != batch.before("modes", readings.modes, default=False)
+        is_afresh = is_broken | new_mode.any(0)
+        changes = np.where(is_afresh, np.nan, values - earlier)
+        is_same = (changes == 0) | np.isnan(values) & np.isnan(earlier) & ~np.isnan(waits)
+        changes[:, (waits == 0) & is_same.all(0)] = np.nan  # a repeated row is no step
+        elapsed = batch.total("elapsed", np.where(is_broken, pace.usual, waits))
+        steady = elapsed - batch.filled("moved", np.where(is_same, np.nan, elapsed))
+        # One round value is luck, or a dead sensor. Two in a row are a coarser export.
+        grains = np.fmin(readings.grains, batch.before("grains", readings.grains))
+        grains = batch.filled("shared grains", np.where(is_same, np.nan, grains))
+        return cls(readings, waits, changes, steady.astype(np.float32), grains)
 
     def take(self, rows: np.ndarray | slice) -> "Steps":
-        return Steps(self.readings.take(rows), self.waits[rows], self.changes[:, rows])
+        return Steps(self.readings.take(rows), *(array[..., rows] for array in self[1:]))

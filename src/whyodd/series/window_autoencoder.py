@@ -10,7 +10,7 @@ import numpy as np
 
 from whyodd.networks.prototypes import Prototypes, Shape
 from whyodd.series.blocks import blocks
-from whyodd.series.rolling import Sums
+from whyodd.series.memory import RollingSum
 
 PARTS = 4
 OF_A_BLOCK = Shape(members=1, prototypes=52, averaged=5)
@@ -23,24 +23,29 @@ class WindowAutoencoder(NamedTuple):
     usual: float  # error
 
     @classmethod
-    def fit(cls, levels: Sums, length: int, rng: np.random.Generator) -> tuple[Self, np.ndarray]:
+    def fit(
+        cls, levels: RollingSum, length: int, rng: np.random.Generator
+    ) -> tuple[Self, np.ndarray]:
         """Also the errors of these rows, each block rebuilt from the others' prototypes."""
         windows = _windows(levels, length)
         parts = [windows[:, block] for block in blocks(windows.shape[1])]
         thinned = (part[:, :: part.shape[1] // BLOCK_ROWS + 1] for part in parts)
-        own = np.vstack([Prototypes.fit(part, OF_A_BLOCK, rng).points for part in thinned])
+        points = np.vstack([Prototypes.fit(part, OF_A_BLOCK, rng).points for part in thinned])
         errors = np.concatenate(
-            [_errors(np.vstack([*own[:k], *own[k + 1 :]]), part) for k, part in enumerate(parts)]
+            [
+                _errors(np.vstack([*points[:k], *points[k + 1 :]]), part)
+                for k, part in enumerate(parts)
+            ]
         )
         usual = float(np.sqrt(np.square(errors).mean())) + 1e-3
-        return cls(length, np.vstack([*own]), usual), errors / usual
+        return cls(length, np.vstack([*points]), usual), errors / usual
 
-    def __call__(self, levels: Sums) -> np.ndarray:
+    def __call__(self, levels: RollingSum) -> np.ndarray:
         """Each row's error, where 1 is usual."""
         return _errors(self.prototypes, _windows(levels, self.length)) / self.usual
 
 
-def _windows(levels: Sums, length: int) -> np.ndarray:
+def _windows(levels: RollingSum, length: int) -> np.ndarray:
     part = length // PARTS
     return np.vstack([levels.mean(part, ago=k * part) for k in range(PARTS)])
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from whyodd.checks.check import CLEAR, Expectation
 from whyodd.checks.formulas import Formulas
-from whyodd.checks.sensors import Sensors
+from whyodd.checks.sensors import BAND, Sensors
 from whyodd.columns import Kind, Schema, State
 from whyodd.columns.fingerprints import fingerprints
 from whyodd.columns.hashing import mixed, text_keys
@@ -167,11 +167,11 @@ class _Cases:
         if sensors is None or history is None or history.alarms[row] < ALARM:
             return
         for sensor in np.flatnonzero(history.nats[:, row] >= history.nats[:, row].max() / 2):
-            column = self.cells.columns[sensors.log.sensors[sensor]]
+            column = sensors.column(self.cells.columns, history, int(sensor), row)
             kind = sensors.expectation(column, history, int(sensor), row).kind
             size, residual = history.size[sensor, row], history.residuals[sensor, row]
             # A forecast soon follows a sensor to a wrong level, and then understates the fault.
-            if abs(residual) > sensors.half_band(int(sensor)):
+            if abs(residual) > BAND * history.spreads[sensor, row]:
                 kind, size = kind.replace("forecast", "level"), residual
             elif kind == "forecast" and history.length[sensor, row] == 1:  # the step back from one
                 kind, size = "level", -size
@@ -206,7 +206,7 @@ class _Cases:
             if kind == "gap":
                 wait = self.history.waits[fault.row]
             else:
-                wait = self.history.steady[self.sensors.log.sensors.index(fault.column), fault.row]
+                wait = self.history.absent[self.sensors.log.sensors.index(fault.column), fault.row]
             return -1 if wait < 0 else 1, abs(float(np.nan_to_num(wait)))
         column, expected = self.cells.columns[fault.column], fault.expected or Expectation()
         value = float(self.cells.values[fault.column, fault.row]) if column.is_number else np.nan
