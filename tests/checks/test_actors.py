@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import whyodd
+from whyodd.actors import activity
 from whyodd.actors.deviations import poisson_rate, poisson_variance
 from whyodd.engine import tables
 
@@ -81,6 +82,16 @@ def test_slices_make_no_difference(burst, fitted, monkeypatch):
     monkeypatch.setattr(tables, "SLICE_CELLS", 1 << 12)
     assert_frame_equal(fitted.explain(burst[0]), whole[0])
     assert_frame_equal(fitted.episodes(burst[0]), whole[1])
+
+
+def test_of_too_long_a_table_the_latest_rows_are_totalled(burst, fitted, monkeypatch, caplog):
+    monkeypatch.setattr(activity, "MOST_ENTRIES", 8000)
+    table = burst[0].sample(fraction=1, shuffle=True, seed=0)
+    whole = fitted.episodes(table).drop_nulls("where")
+    assert "10.0.0.8" in whole["where"].item()
+    assert caplog.messages[0].startswith("Only the rows since 2026-01-0")
+    monkeypatch.setattr(tables, "SLICE_CELLS", 1 << 12)
+    assert_frame_equal(fitted.episodes(table).drop_nulls("where"), whole)
 
 
 def test_without_the_time_there_is_no_burst(burst):

@@ -51,7 +51,9 @@ def test_a_large_sum_is_paid_again_though_small_repeats_are_a_habit(ledger):
     ].rows()
     again = (day + dt.timedelta(14), vendor.replace("Ltd", "Limited"), amount), second[1:]
     later, same = reasons(ledger, again)
-    assert later.startswith(f"amount is {amount} for vendor {again[0][1]}, as in row {row} 14 days")
+    assert later.startswith(
+        f"amount is {amount} for vendor {again[0][1]}, as it was 14 days earlier in row {row}"
+    )
     assert f"row {second[0]}" in same
 
 
@@ -104,3 +106,9 @@ def test_coarse_amounts_meet_by_chance_and_are_no_repeats(ledger, rng):
         amount=rng.normal(50_000, 9000, len(ledger)).round(-1), line=rng.random(len(ledger))
     )
     assert whyodd.Detector().fit(table).explain_cells(table).filter(kind="repeat").is_empty()
+
+
+def test_one_huge_amount_is_no_burst_of_its_vendors_money(ledger):
+    huge = pl.DataFrame([(WORKDAYS[60], "Vendor 50 Ltd", 9e7)], ledger.schema, orient="row")
+    table = pl.concat([ledger, huge])
+    assert whyodd.Detector().fit(table).episodes(table).is_empty()

@@ -16,6 +16,7 @@ from whyodd.totals import Total
 LIMIT = "limit"  # a further key: the round sum that an amount lies just under, or 0
 JUST_UNDER = 0.9  # of that sum
 ROUND_SUMS = np.outer(10.0 ** np.arange(2, 8), [5, 10, 20, 25]).ravel()
+MOST_ENTRIES = 1_000_000  # which take about half a gigabyte to judge. Older ones are left out
 KEY_BITS = 36  # of a hash that tell keys apart here. The rest carry a position through a sort
 
 Keying = tuple[str, ...]
@@ -75,6 +76,11 @@ class Activity:
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.frame[name].to_numpy()
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the table has earlier rows than these entries cover."""
+        return len(self) > MOST_ENTRIES
 
     def name(self, key: str, entry: int) -> str:
         return self._names[self.frame[key][int(entry)]]
@@ -164,6 +170,10 @@ class ActivityTotals(Total[Activity]):
     def group(self) -> list[str]:
         return [*map(str, range(len(self.roles.keys))), LIMIT, "window"]
 
+    def hashes(self, entries: pl.DataFrame) -> np.ndarray:
+        """Equal for rows that belong to one entry."""
+        return combined([series.fill_null(0).to_numpy() for series in entries.select(self.group)])
+
     def described(self, cells: Cells) -> pl.DataFrame:
         """Each row's keys, time and amount. A row with no time has a null `window`."""
         roles, none = self.roles, np.zeros(len(cells), np.uint64)
@@ -204,10 +214,10 @@ class ActivityTotals(Total[Activity]):
         return [(rows.drop_nulls("window").drop("time"), pl.concat(names))]
 
     def merge(self, earlier: list, later: list) -> list:
-        """The parts are added up only once they have doubled, so that this takes linear time."""
+        """Parts are added up only once they have grown by half, so this takes linear time."""
         parts = earlier + later
         sizes = [len(sums) for sums, _ in parts]
-        return [self._added(parts)] if sum(sizes) > max(2 * sizes[0], 2_000_000) else parts
+        return [self._added(parts)] if sum(sizes) > 1.5 * max(sizes[0], MOST_ENTRIES) else parts
 
     def result(self, merged: list) -> Activity:
         sums, names = self._added(merged)
@@ -222,7 +232,10 @@ class ActivityTotals(Total[Activity]):
     def _added(self, parts: list) -> tuple[pl.DataFrame, pl.DataFrame]:
         sums, names = (pl.concat(frames) for frames in zip(*parts, strict=True))
         # Grouping by several columns is slow, and most entries have no other to be added to.
-        hashes = pl.Series(combined([sums[name].to_numpy() for name in self.group]))
-        is_shared = hashes.is_duplicated()
+        is_shared = pl.Series(self.hashes(sums)).is_duplicated()
         added = sums.filter(is_shared).group_by(self.group).agg(*_SUMS).select(sums.columns)
-        return pl.concat([sums.filter(~is_shared), added]), names.unique("hash", keep="first")
+        sums = pl.concat([sums.filter(~is_shared), added])
+        if len(sums) > MOST_ENTRIES:
+            # Whole windows are kept, so that the order of the rows does not matter.
+            sums = sums.filter(pl.col("window") >= pl.col("window").top_k(MOST_ENTRIES + 1).min())
+        return sums, names.unique("hash", keep="first")

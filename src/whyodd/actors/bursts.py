@@ -59,8 +59,12 @@ def _measures(roles: Roles, length: int) -> list[tuple[Keying, str]]:
 def _totals(activity: Activity, windows: Windows, measure: str) -> np.ndarray:
     if measure == "events":
         return windows.events
-    if measure == "money":  # one large amount is for other checks, so half the largest is left out
-        return windows.added(activity["money"]) - windows.added(activity["largest"], np.maximum) / 2
+    if measure == "money":
+        # One large amount is for other checks, so the window's other amounts must bear it out.
+        largest = windows.added(activity["largest"], np.maximum)
+        rest = windows.added(activity["money"]) - largest
+        is_asked = windows.events >= LEAST_EVENTS
+        return rest + np.where(is_asked, np.minimum(largest / 2, 2 * rest), largest / 2)
     return activity.distinct(windows, measure)
 
 

@@ -1,12 +1,12 @@
 """Rows that are ordinary one by one, and odd together for their vendor, host or user."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from whyodd.actors.activity import Activity, ActivityTotals
 from whyodd.actors.bursts import all_series, find_bursts
@@ -22,7 +22,10 @@ from whyodd.checks.episode import Episode
 from whyodd.checks.training import Training
 from whyodd.columns import Cells, Column, Schema
 from whyodd.columns.cells import Context
+from whyodd.columns.hashing import look_up
 from whyodd.context.quantiles import ReferenceQuantiles
+
+log = logging.getLogger("whyodd")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,12 @@ class Actors(Check):
         if self.roles.keys:
             find_silences(findings, past)
             find_missing(findings, past)
-        if self.newcomers:
+        if activity.is_cut:
+            log.warning(
+                f"Only the rows since {np.datetime64(int(activity['start'].min()), 's')} were "
+                "totalled by actor. To find bursts in earlier ones, give a shorter period."
+            )
+        elif self.newcomers:
             self.newcomers.find(findings, bool(is_later))
         activity.forget_windows()
         return findings
@@ -98,7 +106,7 @@ class Actors(Check):
     ) -> list[Expectation | None]:
         verdict = self._verdict(cells.context, cells.columns)
         assert verdict
-        owners = verdict.of_rows(cells)[0][places[:, 1]].tolist()
+        owners = verdict.of_rows(cells.take(places[:, 1]))[0].tolist()
         answers = {owner: verdict.expectation(owner) for owner in set(owners)}
         return [answers[owner] for owner in owners]
 
@@ -130,16 +138,18 @@ class Judged:
 
     def of_rows(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         """The finding that each row is in, or -1; and its hint."""
-        rows = self.totals.described(cells).select(self.totals.group)
-        found = rows.join(self._marked, self.totals.group, "left", maintain_order="left")
-        return found["owner"].fill_null(-1).to_numpy(), found["hint"].fill_null(0).to_numpy()
+        hashes, owners, hints = self._marked
+        places = look_up(hashes, self.totals.hashes(self.totals.described(cells)))
+        return owners[places], hints[places]
 
     @cached_property
-    def _marked(self) -> pl.DataFrame:
-        findings = self.findings
-        frame = findings.activity.frame.select(self.totals.group)
-        frame = frame.with_columns(owner=findings.owner, hint=findings.hints)
-        return frame.filter((pl.col("owner") >= 0) | (pl.col("hint") > 0.5))
+    def _marked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sorted hashes of the entries that stand out. A last owner and hint serve the rest."""
+        owners, hints = self.findings.owner, self.findings.hints
+        entries = np.flatnonzero((owners >= 0) | (hints > 0.5))
+        hashes = self.totals.hashes(self.findings.activity.frame.select(self.totals.group)[entries])
+        entries, hashes = entries[np.argsort(hashes)], np.sort(hashes)
+        return hashes, np.append(owners[entries], -1), np.append(hints[entries], np.float32(0))
 
     def expectation(self, owner: int) -> Expectation:
         finding = self.findings.found[owner]

@@ -13,7 +13,7 @@ from whyodd.columns import Cells
 from whyodd.columns.addresses import is_address
 from whyodd.columns.categories import CategoryColumn
 from whyodd.columns.identifiers import is_running
-from whyodd.columns.keys import as_text, folded
+from whyodd.columns.keys import as_text
 from whyodd.columns.misspellings import DIGIT_LOOKALIKES
 from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.thresholds import COMMON_ROWS, SELDOM
@@ -148,7 +148,7 @@ def _shapes(cells: pl.Series, any_length: bool) -> pl.Series:
 def _is_blank(cells: Cells, column: int) -> np.ndarray:
     if column < len(cells.values):
         return np.isnan(cells.values[column])
-    return folded(cells.typed(column)).is_null().to_numpy()
+    return cells.folded(column).is_null().to_numpy()
 
 
 def _unnamed(cells: Cells, column: int) -> np.ndarray:

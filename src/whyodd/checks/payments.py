@@ -23,6 +23,7 @@ from whyodd.context.quantiles import ReferenceQuantiles
 from whyodd.context.spans import duration
 from whyodd.thresholds import COMMON_ROWS, SELDOM
 from whyodd.totals import Total
+from whyodd.totals.repeats import are_repeats
 
 SIZES = 0.5, 0.8, 0.95  # the quantiles at which the kinds of size start. Smaller ones are left out
 WAITS = 0, 25, 45  # the days at which the kinds of wait end: the same day, weeks, about a month
@@ -151,7 +152,7 @@ class Payments(Check):
         nats = np.zeros((self.total.amount + 1, len(cells)), np.float32)
         if pairs := self.total.known_to(cells):
             worth = np.append(_nats(pairs, self.rates), 0)
-            nats[-1] = worth[look_up(pairs.rows, cells.context.rows)]
+            nats[-1] = worth[look_up(pairs.rows, cells.context.rows)] * ~are_repeats(cells)
         return broken_rule(nats)
 
     def expect(
@@ -175,7 +176,7 @@ class Payments(Check):
                     given=(self.total.vendor,),
                     words=f"no repeat of row {earlier}",
                     kind="repeat",
-                    statement=f"{paid}, as in row {earlier} {when}",
+                    statement=f"{paid}, as it was {when} in row {earlier}",
                     pattern="repeated amounts",
                 )
             )

@@ -11,7 +11,7 @@ from whyodd.checks.check import Check, Evidence
 from whyodd.checks.training import STRUCTURE_ROWS, Training
 from whyodd.columns import Cells
 from whyodd.networks import folds, prototypes
-from whyodd.networks.chunks import Array, Results, in_chunks
+from whyodd.networks.chunks import Array, Results, in_chunks, namespace, product
 from whyodd.networks.features import Features
 from whyodd.networks.prototypes import COARSE, FINE, Prototypes
 from whyodd.networks.shapes import padded_columns
@@ -64,16 +64,23 @@ class RowAutoencoder(Check):
         return self._evidence(*folds.by_fold(measure, training.values, len(masks)))
 
     def errors(self, cells: Cells, evidence: Evidence) -> np.ndarray:
-        [by_feature] = self.inliers.apply(_errors, cells.values)
-        starts = np.unique(self.inliers.features.column, return_index=True)[1]
-        sizes = np.diff(starts, append=len(by_feature))
-        errors = by_feature[starts[: len(cells.values)]]
-        # A column's features are added in one order, however many rows there are.
-        for column in np.flatnonzero(sizes[: len(errors)] > 1):
-            errors[column] = reduce(np.add, by_feature[starts[column] :][: sizes[column]])
+        [errors] = self.inliers.apply(_errors, cells.values)
+        if _has_many_levels(self.inliers, padded_columns(cells.values[:, :1])):
+            errors = errors[: len(cells.values)].copy()
+        else:
+            errors = self._by_column(errors, len(cells.values))
         assert evidence.distance is not None
         # A fraction of a nat in all, so that it only decides where no other check objects.
         errors *= np.logaddexp(0, evidence.distance) / 3 / (errors.sum(0) + np.float32(1e-12))
+        return errors
+
+    def _by_column(self, by_feature: np.ndarray, width: int) -> np.ndarray:
+        starts = np.unique(self.inliers.features.column, return_index=True)[1]
+        sizes = np.diff(starts, append=len(by_feature))
+        errors = by_feature[starts[:width]]
+        # A column's features are added in one order, however many rows there are.
+        for column in np.flatnonzero(sizes[:width] > 1):
+            errors[column] = reduce(np.add, by_feature[starts[column] :][: sizes[column]])
         return errors
 
     def _evidence(self, distances: np.ndarray) -> Evidence:
@@ -106,7 +113,16 @@ def _distance(inliers: Inliers, values: Array, has_blanks: bool) -> tuple[Array]
 
 
 def _errors(inliers: Inliers, values: Array, has_blanks: bool) -> tuple[Array]:
-    return (inliers.prototypes.errors(inliers.features.encode(values), has_blanks),)
+    """Of each feature; or, where that is far less to hand back, of each column."""
+    errors = inliers.prototypes.errors(inliers.features.encode(values), has_blanks)
+    if not _has_many_levels(inliers, values):
+        return (errors,)
+    is_of_column = namespace(values).arange(len(values))[:, None] == inliers.features.column
+    return (product(is_of_column.astype(np.float32), errors),)
+
+
+def _has_many_levels(inliers: Inliers, values: Array) -> bool:
+    return len(inliers.features.column) > 4 * len(values)
 
 
 @cache  # compiled code is found again by its function

@@ -54,7 +54,7 @@ class Vocabulary:
 
     def meant(self, lexicon: "Lexicon", cells: Cells, rows: np.ndarray) -> pl.DataFrame:
         """Each `row` among these whose `word` is a slip, with the `level` most likely meant."""
-        words = folded(cells.typed(self.column).gather(rows))
+        words = cells.folded(self.column).gather(rows)
         slips = lexicon.speller.corrections(words.drop_nulls().unique())
         slips = slips.filter(look_up(self.others, text_keys(slips["word"]), self.bits) < 0)
         if self.is_open:

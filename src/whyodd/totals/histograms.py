@@ -162,7 +162,10 @@ class DailyRepeats(Total[dict[int, int]]):
     def result(self, merged: list[np.ndarray]) -> dict[int, int]:
         ordered = np.sort(np.concatenate([np.zeros(0, np.int64), *merged]))
         is_same = ordered[1:] == ordered[:-1]
-        repeats = np.append(ordered[1:][is_same], ordered[:-1][np.diff(is_same * 1, prepend=0) > 0])
+        repeats = np.append(
+            ordered[1:][is_same],
+            ordered[:-1][np.diff(is_same.view(np.int8), prepend=np.int8(0)) > 0],
+        )
         days, counts = np.unique(repeats >> 64 - DAY_BITS, return_counts=True)
         return dict(zip(days.tolist(), counts.tolist(), strict=True))
 

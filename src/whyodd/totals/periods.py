@@ -37,7 +37,7 @@ class PeriodOf(Total[Period | None]):
     def of(self, cells: Cells) -> Counter[float]:
         if not cells.has(self.place):
             return Counter()
-        readings = self.column.convert(cells.typed(self.place)).to_numpy()
+        readings = cells.per_value(self.place, self.column.convert).to_numpy()
         months = (readings[np.isfinite(readings)] - self.column.end) / self.column.drift * MONTHS
         found, rows = np.unique(np.floor(months + 1).clip(0, FARTHEST), return_counts=True)
         return Counter(dict(zip(found.tolist(), rows.tolist(), strict=True)))

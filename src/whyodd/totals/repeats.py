@@ -9,6 +9,7 @@ import polars as pl
 from whyodd.columns import Cells
 from whyodd.columns.hashing import look_up
 from whyodd.columns.keys import folded
+from whyodd.files.dictionary import per_value
 from whyodd.totals.total import Total
 
 
@@ -30,8 +31,7 @@ class RepeatedRows(Total[Repeated]):
     def of(self, cells: Cells) -> list[tuple[int, np.ndarray]]:
         hashes = np.zeros(len(cells), np.uint64)  # 0 where there is nothing to compare
         if len(cells) and set(self.names) <= set(cells.text.columns):
-            typed = cells.text.select(self.names).get_columns()
-            frame = pl.DataFrame([folded(s) if s.dtype == pl.String else s for s in typed])
+            frame = pl.DataFrame([per_value(cells.text, name, _hashed) for name in self.names])
             # Rows that both lack the most telling column are not the same.
             hashes = frame.hash_rows().to_numpy() * frame.to_series().is_not_null().to_numpy()
         return [(int(cells.context.rows[0]), hashes)] if len(cells) else []
@@ -53,6 +53,14 @@ class RepeatedRows(Total[Repeated]):
             return merged
         hashes = np.concatenate([part for _, part in merged])
         return [(merged[0][0] + max(len(hashes) - rows, 0), hashes[-rows:])]
+
+
+def _hashed(cells: pl.Series) -> pl.Series:
+    """Text as the hashes of its folded form, and null where it is missing."""
+    if cells.dtype != pl.String:
+        return cells
+    text = folded(cells)
+    return text.hash().set(text.is_null(), None)
 
 
 def are_repeats(cells: Cells) -> np.ndarray:

@@ -5,6 +5,7 @@ A load is odd if it lies far from both their long run and their latest level, an
 other loads have come near it.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -90,6 +91,9 @@ class Baseline:
         return self.gaps(loads) / np.sqrt(np.maximum(variance, loads.least_spread**2))
 
     def scores(self, deviations: np.ndarray, tests: int) -> np.ndarray:
+        # SciPy is slow to load. If a normal curve gives no score to speak of, Student's t cannot.
+        if math.erfc(np.abs(deviations).max(initial=0) / 2**0.5) * tests > 10**-LEAST_SCORE:
+            return np.zeros(deviations.shape)
         chances = 2 * scipy.special.stdtr(self.freedom, -np.abs(deviations))
         return -np.log10(np.maximum(chances * tests, 1e-99))
 
