@@ -43,7 +43,7 @@ class Signal:
 
 
 class Certain(Signal):
-    """Nats that already are a false-alarm rate, as those of a broken rule are."""
+    """Minus the log of a false-alarm rate, which needs no calibration. A broken rule gives one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ class Expectation(NamedTuple):
     words: str | None = None  # where no range says it: "a number"
     kind: str = "extreme"  # of fault, as the docs list them
     suggested: str | None = None  # the likely right value, as the user would type it
-    is_sure: bool = False  # whether that may be applied unseen
+    is_sure: bool = False  # whether that may be applied without review
     grounds: str | None = None  # a count that a reader can check: "as in 18 of 19 such rows"
     statement: str | None = None  # the whole reason, where the usual sentence does not fit
     cause: str | None = None  # what other rows would share, were they odd for the same cause

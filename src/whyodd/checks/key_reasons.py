@@ -39,12 +39,12 @@ class Witnesses:
         return self._dissenting.get((group + 1, value), 0)
 
     def allow(self, column: Column, group: int, alike: int, typed: str, name: str) -> bool:
-        """Whether to mend a garbled cell unseen, which `alike` rows of its key have.
+        """Whether to mend a garbled cell without review, which `alike` rows of its key have.
 
         The key's other rows are the second, independent place that a change needs. But people
         seldom make the very same slip, so several alike may be a real change, such as a new name.
         """
-        needed = LEAST_WITNESSES * alike**2
+        needed = LEAST_WITNESSES * max(alike, 1) ** 2
         if alike > 2 or self.agreeing[group] < needed:
             return False
         return is_plain_misspelling(column, typed, name) or is_impossible(

@@ -65,7 +65,7 @@ def _candidates(training: Training) -> list[KeyAndColumn]:
     lines = np.vstack([codes, filled])
     by_chance = np.mean(lines[:, : some.shape[1] - 1] != lines[:, 1 : some.shape[1]], 1)
 
-    merits: dict[int, list[tuple[float, int]]] = {}
+    costs: dict[int, list[tuple[float, int]]] = {}
     for key in training.key_columns:
         order = np.argsort(codes[key], kind="stable")
         key_codes = codes[key, order]
@@ -74,22 +74,16 @@ def _candidates(training: Training) -> list[KeyAndColumn]:
         if len(twins) < 10 * COMMON_ROWS:
             continue
         differ = np.mean(lines[:, order[twins]] != lines[:, order[twins + 1]], 1)
+        # Of two keys that a column follows about as well, one that is filled and repeats is better.
+        bonus = SELDOM * np.mean(key_codes > 0) * np.mean(key_codes[1:] == key_codes[:-1])
         for line in np.flatnonzero(
             (differ <= np.minimum(0.75 * by_chance, HABIT)) & (by_chance > 0)
         ):
             if line % len(codes) != key:
-                merits.setdefault(int(line), []).append(
-                    (
-                        differ[line]
-                        - SELDOM
-                        * np.mean(key_codes > 0)
-                        * np.mean(key_codes[1:] == key_codes[:-1]),
-                        key,
-                    )
-                )
+                costs.setdefault(int(line), []).append((differ[line] - bonus, key))
     pairs = [
         KeyAndColumn(key, line % len(codes), line >= len(codes))
-        for line, keys in merits.items()
+        for line, keys in costs.items()
         for _, key in sorted(keys)[: 1 if line >= len(codes) else KEYS_A_COLUMN]
     ]
     plain = {pair[:2] for pair in pairs if not pair.only_filled}
@@ -144,8 +138,9 @@ def _dependency(training: Training, pair: KeyAndColumn, tally: pl.DataFrame) -> 
     # Nor do slips that are strewn over the groups as chance would have it, though a key that has
     # two values now and then breaks its rule as often.
     rate, sizes = breaks / covered, groups["rows"].to_numpy()
-    clumping = np.mean((groups["breaks"].to_numpy() - rate * sizes) ** 2 / sizes) / (rate or 1)
-    is_strewn = clumping < 1.3 and len(groups) > FEW_LEVELS and np.median(sizes) > COMMON_ROWS
+    # The variance of the breaks, over the variance that Poisson's law gives them.
+    dispersion = np.mean((groups["breaks"].to_numpy() - rate * sizes) ** 2 / sizes) / (rate or 1)
+    is_strewn = dispersion < 1.3 and len(groups) > FEW_LEVELS and np.median(sizes) > COMMON_ROWS
     # The key must tell more than the column's commonest value does.
     commonest = tally.group_by("value").agg(rows.sum())["rows"].to_numpy().max()
     others = 1 - commonest / int(tally["rows"].sum())
@@ -188,13 +183,14 @@ def _rule(training: Training, pair: KeyAndColumn, groups: pl.DataFrame) -> KeyRu
 
 
 def _within_budget(tried: list[_Tried]) -> tuple[KeyRule, ...]:
-    """Where many rules are each broken now and then, they are tendencies. The strictest stay."""
+    """Where many rules are each broken now and then, they are tendencies.
+
+    Then only rules that typos break stay, and the strictest as far as they flag very few rows.
+    """
     if not (tried := sorted(tried, key=lambda trial: -trial.rule.nats)):
         return ()
-    rules, by_typos = (
-        [trial.rule for trial in tried],
-        np.array([trial.typos >= 0.5 for trial in tried]),
-    )
+    rules = [trial.rule for trial in tried]
+    by_typos = np.array([trial.typos >= 0.5 for trial in tried])
     broken = np.array([trial.is_broken for trial in tried]) & ~by_typos[:, None]
     shares = np.logical_or.accumulate(broken).mean(1)
     if shares[-1] <= max(SELDOM / 2, 2 * np.mean(broken, 1).max()):

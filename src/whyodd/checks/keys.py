@@ -41,22 +41,22 @@ class Keys(Check):
         return [RuleWitnesses.for_rule(rule) for rule in self.rules if not rule.pair.only_filled]
 
     def assess(self, cells: Cells) -> Evidence:
-        nats, broken, kept = np.zeros((3, len(cells.columns), len(cells)), np.float32)
+        nats, broken, confirmed = np.zeros((3, len(cells.columns), len(cells)), np.float32)
         breaks = [rule.broken(cells) >= 0 for rule in self.rules]
         for rule, is_broken in zip(self.rules, breaks, strict=True):
             key, column, only_filled = rule.pair
             nats[column] = np.maximum(nats[column], rule.nats * is_broken)
             broken[[key, column]] += is_broken
             if not only_filled:
-                kept[column] += ~is_broken & (rule.groups(cells) >= 0)
+                confirmed[column] += ~is_broken & (rule.groups(cells) >= 0)
         # A wrong cell breaks every rule that it is part of. Where other rules vouch for a value
         # and none for its key, it is the key that is wrong.
         accused, worst = np.zeros(nats.shape, bool), nats.max(0)
         for rule, is_broken in zip(self.rules, breaks, strict=True):
             key, column, _ = rule.pair
-            is_key = (kept[column] > 0) & (kept[key] == 0)
-            accused[key] |= is_broken & is_key
-            accused[column] |= is_broken & ~is_key
+            key_is_wrong = (confirmed[column] > 0) & (confirmed[key] == 0)
+            accused[key] |= is_broken & key_is_wrong
+            accused[column] |= is_broken & ~key_is_wrong
         blame = np.where(accused, worst + broken, (nats > 0) * np.float32(CLEAR))
         return Evidence(blame, broken_rule(nats).signals, conflict=worst / 2)
 

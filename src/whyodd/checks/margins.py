@@ -80,10 +80,10 @@ def _normal_groups(training: Training) -> dict[int, Grouping]:
     """Each number's values without its outliers.
 
     One column alone may take wild values for its tail. So if many rows are far out in several
-    columns at once, those rows are set aside, and every column is sorted again.
+    columns at once, those rows are set aside, and the outliers are sought again.
     """
     values = training.values
-    groupings = _sorted_out(training, values, is_lenient=True)
+    groupings = _split_off_outliers(training, values, is_lenient=True)
     outlying, doubtful = np.zeros((2, values.shape[1]), int)  # counts of each row's cells
     for place, grouping in groupings.items():
         is_normal = _is_among(values[place], (group.values for group in grouping.groups))
@@ -94,11 +94,13 @@ def _normal_groups(training: Training) -> dict[int, Grouping]:
     is_set_aside = (outlying + doubtful if has_garbled_rows else outlying) >= 2
     if SELDOM < is_set_aside.mean() < 1 / 2:
         rest = np.where(is_set_aside, np.nan, values)
-        groupings |= _sorted_out(training, rest, is_lenient=not has_garbled_rows)
+        groupings |= _split_off_outliers(training, rest, is_lenient=not has_garbled_rows)
     return groupings
 
 
-def _sorted_out(training: Training, values: np.ndarray, is_lenient: bool) -> dict[int, Grouping]:
+def _split_off_outliers(
+    training: Training, values: np.ndarray, is_lenient: bool
+) -> dict[int, Grouping]:
     samples = {
         place: sample_of(training, place, values[place], step=column.step, zero=column.zero)
         for place, column in enumerate(training.columns)

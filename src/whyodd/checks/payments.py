@@ -43,7 +43,7 @@ class Pairs(NamedTuple):
     earlier: np.ndarray
     waits: np.ndarray  # seconds
     kinds: np.ndarray  # positions in a flat array of shape `KINDS`
-    of_vendor: np.ndarray  # (2, pairs): its other amounts that recur, and all its other amounts
+    of_vendor: np.ndarray  # (2, pairs): its other rows whose amount recurs, and all its other rows
     copies: np.ndarray  # the rows of any vendor that have its amount
     amounts: np.ndarray  # (sizes, 2): how many amounts the table has of each kind
     coincidences: np.ndarray  # flat `KINDS`: the pairs that chance alone would make
@@ -83,7 +83,7 @@ class PaidTwice(Total[Pairs]):
     def result(self, merged: list[pl.DataFrame]) -> Pairs:
         frame = pl.concat(merged)
         vendors, cents = frame["vendor"].to_numpy(), frame["cents"].to_numpy()
-        sizes = np.searchsorted(100 * np.array(self.sizes), cents + 0.5).astype(np.int8) - 1
+        sizes = np.searchsorted(100 * np.array(self.sizes[1:]), cents + 0.5).astype(np.int8)
         kinds = 2 * sizes + (cents % 100 == 0)
         keys = pl.Series(
             mixed(vendors.astype(np.uint64) << np.uint64(32) ^ mixed(cents.view(np.uint64)))
@@ -218,13 +218,16 @@ def _rates(pairs: Pairs, rows: int) -> np.ndarray:
 
 
 def _nats(pairs: Pairs, rates: np.ndarray) -> np.ndarray:
-    """As for any rule, the chance counts twice. A vendor's habit or a common price raises it."""
+    """Twice minus the log of each pair's chance, as `rule_nats` has it for any rule.
+
+    That chance is higher if the vendor's amounts often recur, or if others get the amount too.
+    """
     recurring, amounts = pairs.of_vendor
     chances = np.maximum(
         rates[pairs.kinds], recurring / 2 / (amounts + 2 * COMMON_ROWS) / len(WAITS)
     )
     chances *= pairs.copies - 1
-    return np.where(chances < 1, -2 * np.log(chances) + np.log(_stakes(pairs.kinds)), 0)
+    return np.where(chances < 1, -2 * np.log(chances) + np.log(_stakes(pairs.kinds)), 0).clip(0)
 
 
 def _stakes(kinds: np.ndarray) -> np.ndarray:

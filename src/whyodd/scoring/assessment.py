@@ -16,7 +16,7 @@ class Assessment:
     checks: tuple[Check, ...]
     evidence: tuple[Evidence, ...]  # one for each check
     scores: np.ndarray  # (rows,)
-    is_quieted: np.ndarray | None = None  # (rows,): but for a verdict, it would be flagged
+    is_quieted: np.ndarray | None = None  # (rows,): flagged, had no verdict quieted it
 
     @property
     def quieted(self) -> int:

@@ -1,4 +1,4 @@
-"""Joins all the evidence on a row into one score: a clean row passes s once in 10**s rows.
+"""Joins all the evidence on a row into one score. One clean row in 10**s scores above s.
 
 The blend ranks rows well, but the normal values of a skewed column rank high too. Signals flag
 well, but a weak one says little about a row's rank. So each gets a share of the false alarms, and
@@ -22,6 +22,7 @@ BUDGET = 0.75  # of the false alarms. The rest is a margin, since every tail is 
 WEIGHTS = {"extreme": 50, "rank": 20, "rarity": 1}
 OTHER_WEIGHT = 10  # of any other signal
 BELIEVED_WEIGHT = 200  # more for surprise, at full belief in conflicts
+# Model files of format 2 stored no shares, and had these.
 FORMAT_2_SHARES = {"extreme": 0.5, "miss": 0.1, "amount": 0.1, "duration": 0.1}
 
 # For `lifted`. They were chosen on the benchmark suites.
@@ -29,7 +30,8 @@ WEAK, STRONG = 2.25, 3.0  # scores. The second is the default threshold
 EXTRAPOLATED = 0.25  # the part of a score above `STRONG` that counts whatever the row's rank
 
 # A log drifts on from the rows that were fitted. So a row alone must score this much to be flagged:
-IN_LOG = 5.0, 9.0  # by a signal that was calibrated on blocks of time, and by any other
+LOG_MEASURE_SCORE = 5.0  # by a `Measure`, which was calibrated on blocks of time
+LOG_CHANCE_SCORE = 9.0  # by a `Chance`
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,8 @@ class Combiner:
 
     def _of_a_log_row(self, signals: list[Signal]) -> np.ndarray:
         """A log is ranked by its history. A row alone has a say only where it is far out."""
-        levels = [self._score(signal) / IN_LOG[isinstance(signal, Chance)] for signal in signals]
+        needed = [LOG_CHANCE_SCORE if isinstance(s, Chance) else LOG_MEASURE_SCORE for s in signals]
+        levels = [self._score(s) / score for s, score in zip(signals, needed, strict=True)]
         return alarm_nats(decisive(np.max(levels, 0))) / np.log(10)
 
     def errors(self, evidence: Sequence[Evidence]) -> np.ndarray:
