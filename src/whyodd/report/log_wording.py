@@ -73,10 +73,12 @@ def worst_machines(scan: ScanResult) -> tuple[str, list[tuple[str, str, str]]]:
         return "", []
     machines = scan.episodes.machines(scan.model.threshold)
     unwell, lines = machines.drop_nulls("reason"), []
-    for name, score, since, columns, _ in unwell.head(MOST_MACHINES).rows():
+    for name, score, since, columns, reason in unwell.head(MOST_MACHINES).rows():
         start = since.replace(tzinfo=dt.UTC).timestamp() if since and check.log.is_dated else since
         names = ", ".join(columns[:MOST_NAMES])
         names += f" and {len(columns) - MOST_NAMES} more" * (len(columns) > MOST_NAMES)
+        is_silent = columns == [scan.model.schema.judged[check.log.time].name]
+        names = reason if is_silent else names
         state = f"since {_moment(check, np.nan if start is None else start)}: {names}"
         lines.append((wording.score(score), str(name), state))
     return f"Visit first: {len(unwell):,} of {len(machines):,} machines are flagged now", lines

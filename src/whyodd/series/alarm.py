@@ -12,10 +12,11 @@ BLOCK = 64  # rows
 PEAKS = 0.75  # the quantile of the blocks' peaks that is taken. The rest may hold faults
 BROAD, NARROW = 2.25, 2.2  # times that peak, at which the level is 1
 DWELL = 6  # rows for which the departure must be lower, before an alarm falls
-ENDS, RETURNS = 0.5, 0.6  # levels of the last rows: below one a fault is over, above one it is back
+ENDS, RETURNS = 0.35, 0.6  # the last rows end a fault below one, and bring it back above the other
 SPIKE = 4.5  # a z-score
+REFUTED = 32  # rows for which a refuted window stays out. A forecast echoes a fault for so long
 AFTERMATH = 0.65  # the most for a row whose only fault is to follow one
-RISES, SPAN, LINGER = 3, 64, 24  # an alarm that rises so often in so many rows stays up for so many
+RISES, SPAN, LINGER = 3, 96, 24  # an alarm that rises so often in so many rows stays up for so many
 RECENT, MOST_UNREST = 512, 1.4  # see `_unrest`
 
 
@@ -59,7 +60,7 @@ class Alarm(NamedTuple):
             _after_spike(departure, batch) & (departure.lengths > 1)
         )
         # Noise lets a refuted window pass now and then, so it stays out for some rows.
-        is_current = batch.sums("refuted", is_refuted, QUICK).mean(QUICK) == 0
+        is_current = batch.sums("refuted", is_refuted, REFUTED).mean(REFUTED) == 0
 
         def level(weights: np.ndarray, counted: np.ndarray | bool = True) -> np.ndarray:
             """By the windows that are `counted`, with a weight for each length."""
