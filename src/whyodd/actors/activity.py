@@ -23,7 +23,7 @@ Keying = tuple[str, ...]
 """The keys that a derived table goes by: ("0",) is the main actor, and ("0", "1") a pair."""
 
 
-class Grouping(NamedTuple):
+class KeyOrder(NamedTuple):
     """The entries of some `Activity`, ordered by key and then by time."""
 
     order: np.ndarray
@@ -31,12 +31,12 @@ class Grouping(NamedTuple):
     hashes: np.ndarray  # (keys,) sorted
 
 
-class Windows(NamedTuple):
+class KeyWindows(NamedTuple):
     """A derived table. Each array has one entry for each key and each window with rows of it."""
 
     keying: Keying
     length: int  # seconds
-    grouping: Grouping
+    grouping: KeyOrder
     starts: np.ndarray  # in `grouping.order`
     codes: np.ndarray
     numbers: np.ndarray  # of the windows
@@ -85,7 +85,7 @@ class Activity:
     def name(self, key: str, entry: int) -> str:
         return self._names[self.frame[key][int(entry)]]
 
-    def windows(self, keying: Keying, length: int) -> Windows:
+    def windows(self, keying: Keying, length: int) -> KeyWindows:
         if length not in self._windows:  # those of all lengths together would fill the memory
             self._windows.clear()
         known = self._windows.setdefault(length, {})
@@ -96,10 +96,10 @@ class Activity:
             starts = np.flatnonzero(is_new | (np.diff(numbers, prepend=-1) != 0))
             events = np.add.reduceat(self["events"][grouping.order], starts)
             parts = starts, grouping.codes[starts], numbers[starts], events
-            known[keying] = Windows(keying, length, grouping, *parts)
+            known[keying] = KeyWindows(keying, length, grouping, *parts)
         return known[keying]
 
-    def distinct(self, windows: Windows, other: str) -> np.ndarray:
+    def distinct(self, windows: KeyWindows, other: str) -> np.ndarray:
         """How many values the `other` key has in each window."""
         pairs = self.windows(tuple(sorted((*windows.keying, other))), windows.length)
         is_first = np.zeros(len(self), np.int32)
@@ -111,7 +111,7 @@ class Activity:
             self._derived[length] = window_numbers(self["start"], length).astype(np.int32)
         return self._derived[length]
 
-    def _grouping(self, keying: Keying) -> Grouping:
+    def _grouping(self, keying: Keying) -> KeyOrder:
         if keying not in self._derived:
             keys = [self[name] for name in keying]
             filled = np.flatnonzero(np.all([key != 0 for key in keys], 0))
@@ -121,7 +121,7 @@ class Activity:
             hashes = packed >> shift << shift
             is_new = np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)]
             codes = is_new.cumsum(dtype=np.int32) - 1
-            self._derived[keying] = Grouping((packed - hashes).astype(int), codes, hashes[is_new])
+            self._derived[keying] = KeyOrder((packed - hashes).astype(int), codes, hashes[is_new])
         return self._derived[keying]
 
     def forget_windows(self) -> None:
@@ -129,7 +129,7 @@ class Activity:
         self._derived.clear()
 
     @cached_property
-    def _windows(self) -> dict[int, dict[Keying, Windows]]:
+    def _windows(self) -> dict[int, dict[Keying, KeyWindows]]:
         return {}
 
     @cached_property
@@ -231,7 +231,7 @@ class ActivityTotals(Total[Activity]):
 
     def _added(self, parts: list) -> tuple[pl.DataFrame, pl.DataFrame]:
         sums, names = (pl.concat(frames) for frames in zip(*parts, strict=True))
-        # Grouping by several columns is slow, and most entries have no other to be added to.
+        # KeyOrder by several columns is slow, and most entries have no other to be added to.
         is_shared = pl.Series(self.hashes(sums)).is_duplicated()
         added = sums.filter(is_shared).group_by(self.group).agg(*_SUMS).select(sums.columns)
         sums = pl.concat([sums.filter(~is_shared), added])

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from whyodd.actors.activity import LIMIT, Activity, Keying, Windows
+from whyodd.actors.activity import LIMIT, Activity, Keying, KeyWindows
 from whyodd.actors.deviations import Deviations, Moments, normal_nats
-from whyodd.actors.findings import LEAST_NATS, Finding, Findings, among
+from whyodd.actors.findings import LEAST_NATS, ActorFinding, ActorFindings, among
 from whyodd.actors.roles import MONTH, WEEK, WINDOWS, Roles, window_numbers
 from whyodd.columns.calendars import DAY
 from whyodd.context.spans import duration
@@ -19,10 +19,10 @@ SIZE_WEIGHT = 3  # chosen on half of the labelled event records
 MOST_BURSTS = 5000  # windows that are looked into, the clearest first
 
 
-class Series(NamedTuple):
+class WindowTotals(NamedTuple):
     """One total of a derived table."""
 
-    windows: Windows
+    windows: KeyWindows
     measure: str  # "events", "money", or the key whose distinct values are counted
     totals: np.ndarray
 
@@ -36,13 +36,13 @@ class Series(NamedTuple):
         return np.log(np.where(self.totals > 0, self.totals, np.nan))
 
 
-def all_series(activity: Activity) -> Iterator[Series]:
+def all_series(activity: Activity) -> Iterator[WindowTotals]:
     """One at a time, as each can be as long as the table."""
     for length in activity.roles.windows:
         for keying, measure in _measures(activity.roles, length):
             windows = activity.windows(keying, length)
             if len(windows.codes):
-                yield Series(windows, measure, _totals(activity, windows, measure))
+                yield WindowTotals(windows, measure, _totals(activity, windows, measure))
 
 
 def _measures(roles: Roles, length: int) -> list[tuple[Keying, str]]:
@@ -56,7 +56,7 @@ def _measures(roles: Roles, length: int) -> list[tuple[Keying, str]]:
     return found
 
 
-def _totals(activity: Activity, windows: Windows, measure: str) -> np.ndarray:
+def _totals(activity: Activity, windows: KeyWindows, measure: str) -> np.ndarray:
     if measure == "events":
         return windows.events
     if measure == "money":
@@ -71,25 +71,25 @@ def _totals(activity: Activity, windows: Windows, measure: str) -> np.ndarray:
 class _Candidate(NamedTuple):
     nats: float
     sharpness: float  # highest for the window and the key that hold a burst and little else
-    series: Series
+    series: WindowTotals
     window: int
     expected: float
 
 
-def find_bursts(findings: Findings, past: Mapping[str, Moments]) -> None:
+def find_bursts(findings: ActorFindings, past: Mapping[str, Moments]) -> None:
     activity = findings.activity
     kinds = sum(len(_measures(activity.roles, length)) for length in activity.roles.windows)
     candidates = list(_splits(activity))
     for series in all_series(activity):
         candidates += _judged(findings, series, past.get(series.name), kinds)
     chosen: list[_Candidate] = []
-    taken = Findings(activity, findings.columns)
+    taken = ActorFindings(activity, findings.columns)
     for candidate in sorted(candidates, key=lambda each: -each.sharpness)[:MOST_BURSTS]:
         windows, entries = candidate.series.windows, _entries(candidate)
         events = activity["events"][entries]
         usual = candidate.expected if candidate.series.measure == "events" else 0
         if 2 * events[taken.owner[entries] >= 0].sum() < events.sum() - usual:
-            taken.add(Finding("burst", windows.keying, entries, candidate.nats, ""))
+            taken.add(ActorFinding("burst", windows.keying, entries, candidate.nats, ""))
             chosen.append(candidate)
     for run in sorted(_runs(activity, chosen), key=lambda run: -run[0].sharpness):
         findings.add(_finding(findings, run))
@@ -100,7 +100,7 @@ def _entries(candidate: _Candidate) -> np.ndarray:
 
 
 def _judged(
-    findings: Findings, series: Series, past: Moments | None, kinds: int
+    findings: ActorFindings, series: WindowTotals, past: Moments | None, kinds: int
 ) -> list[_Candidate]:
     """The windows that stand out. The table has `kinds` of series, which share the false alarms."""
     windows, logs = series.windows, series.logs
@@ -154,7 +154,7 @@ def _splits(activity: Activity) -> Iterator[_Candidate]:
         nats = np.minimum(
             among(nats, 2 * len(whole.events)), 2 * np.log(len(near.events) / len(asked))
         )
-        series = Series(near, "events", near.events)
+        series = WindowTotals(near, "events", near.events)
         for place in np.flatnonzero(nats > LEAST_NATS):
             sharpness = counts[place] * np.log(counts[place] / rates[place])
             yield _Candidate(nats[place], sharpness, series, asked[place], rates[place])
@@ -181,7 +181,7 @@ def _runs(activity: Activity, chosen: list[_Candidate]) -> list[list[_Candidate]
     return [sorted(run, key=lambda candidate: -candidate.sharpness) for run in runs]
 
 
-def _finding(findings: Findings, run: list[_Candidate]) -> Finding:
+def _finding(findings: ActorFindings, run: list[_Candidate]) -> ActorFinding:
     activity, series = findings.activity, run[0].series
     windows, entries = series.windows, np.unique(np.concatenate(list(map(_entries, run))))
     rows, nats = activity["rows"][entries].sum(), max(candidate.nats for candidate in run)
@@ -191,7 +191,7 @@ def _finding(findings: Findings, run: list[_Candidate]) -> Finding:
         limit, total = activity[LIMIT][entries[0]], activity["money"][entries].sum()
         story = f"has {rows:,} amounts just under {findings.money(limit)} in {span}, "
         story += f"which add up to {findings.money(total)}"
-        return Finding("burst", windows.keying, entries, nats, story, is_of_money=True)
+        return ActorFinding("burst", windows.keying, entries, nats, story, is_of_money=True)
 
     kind, what = "burst", f"{rows:,} rows"
     if series.measure == "money":
@@ -199,14 +199,14 @@ def _finding(findings: Findings, run: list[_Candidate]) -> Finding:
     if (other := _spread_over(activity, series, entries)) is not None:
         kind, count = "spread", len(np.unique(activity[other][entries]))
         what += f" with {count:,} different values of {findings.column(other).name}"
-        series = Series(windows, other, activity.distinct(windows, other))
+        series = WindowTotals(windows, other, activity.distinct(windows, other))
     story = f"has {what} in {span}; {_usually(findings, series, run)}"
-    return Finding(
+    return ActorFinding(
         kind, windows.keying, entries, nats, story, is_of_money=series.measure == "money"
     )
 
 
-def _spread_over(activity: Activity, series: Series, entries: np.ndarray) -> str | None:
+def _spread_over(activity: Activity, series: WindowTotals, entries: np.ndarray) -> str | None:
     """The key of which nearly every row of a burst has a value of its own, if there is one."""
     if series.measure != "events":
         return None if series.measure == "money" else series.measure
@@ -220,7 +220,7 @@ def _spread_over(activity: Activity, series: Series, entries: np.ndarray) -> str
     return widest if widest and 2 * counts[widest] > activity["events"][entries].sum() else None
 
 
-def _usually(findings: Findings, series: Series, run: list[_Candidate]) -> str:
+def _usually(findings: ActorFindings, series: WindowTotals, run: list[_Candidate]) -> str:
     """What nine in ten of the key's other windows stay within, or else of all keys' windows."""
     windows, activity = series.windows, findings.activity
     totals = windows.added(activity["money" if series.measure == "money" else "rows"])

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy
 
-from whyodd.actors.activity import Windows
+from whyodd.actors.activity import KeyWindows
 from whyodd.columns.hashing import bits_for, look_up, shortened
 from whyodd.thresholds import COMMON_ROWS
 
@@ -28,7 +28,7 @@ class Moments(NamedTuple):
     bits: int = 64
 
     @classmethod
-    def of(cls, windows: Windows, logs: np.ndarray, past: "Moments | None" = None) -> Self:
+    def of(cls, windows: KeyWindows, logs: np.ndarray, past: "Moments | None" = None) -> Self:
         """`logs` has NaN for a window that does not count."""
         hashes, known = windows.grouping.hashes, np.isfinite(logs)
         powers = known, np.where(known, logs, 0), np.where(known, logs**2, 0)
@@ -67,7 +67,12 @@ class Deviations(NamedTuple):
 
     @classmethod
     def of(
-        cls, windows: Windows, logs: np.ndarray, moments: Moments, asked: np.ndarray, counts: bool
+        cls,
+        windows: KeyWindows,
+        logs: np.ndarray,
+        moments: Moments,
+        asked: np.ndarray,
+        counts: bool,
     ) -> Self:
         """Each `asked` window is left out of its key's `moments`. Money is no `counts`."""
         sizes, means = moments.sums[0], moments.means
@@ -140,7 +145,7 @@ def _poisson_table() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rates, means, chances @ np.log(counts) ** 2 - means**2
 
 
-def _busyness(windows: Windows, logs: np.ndarray, means: np.ndarray) -> np.ndarray:
+def _busyness(windows: KeyWindows, logs: np.ndarray, means: np.ndarray) -> np.ndarray:
     """How far all keys lie above their means in each window, as they do at a month's end."""
     places, lifts = windows.numbers - windows.numbers.min(), logs - means[windows.codes]
     if places.max() > 100 * len(places):  # a stray date must not size an array

@@ -14,7 +14,7 @@ DEFAULT_NATS = np.log(1000)  # which flag a row at that rate
 LEAST_NATS = np.log(100)  # below which nothing is told, whatever the rate
 
 
-class Finding(NamedTuple):
+class ActorFinding(NamedTuple):
     kind: str
     keying: Keying
     entries: np.ndarray  # of the activity, in time order. For a silence, one of its actor's
@@ -25,16 +25,16 @@ class Finding(NamedTuple):
 
 
 @dataclass
-class Findings:
+class ActorFindings:
     activity: Activity
     columns: tuple[Column, ...]  # the schema's judged ones
-    found: list[Finding] = field(default_factory=list)
+    found: list[ActorFinding] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.owner = np.full(len(self.activity), -1, np.int32)  # the finding that each entry is in
         self.hints = np.zeros(len(self.activity), np.float32)  # nats that only rank the other rows
 
-    def add(self, finding: Finding) -> None:
+    def add(self, finding: ActorFinding) -> None:
         """An entry belongs to the first finding that takes it, so that one cause is told once."""
         if finding.span is None:
             self.owner[finding.entries[self.owner[finding.entries] < 0]] = len(self.found)
@@ -48,7 +48,7 @@ class Findings:
     def column(self, key: str) -> Column:
         return self.columns[self.activity.roles.keys[int(key)]]
 
-    def subjects(self, finding: Finding) -> list[tuple[str, str]]:
+    def subjects(self, finding: ActorFinding) -> list[tuple[str, str]]:
         """The column and the value of each key that a finding is about."""
         keys = [key for key in finding.keying if key != LIMIT]
         entry = finding.entries[0] if len(finding.entries) else None

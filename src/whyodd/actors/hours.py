@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy
 
-from whyodd.actors.activity import Activity, Windows
-from whyodd.actors.findings import LEAST_NATS, Finding, Findings, among
+from whyodd.actors.activity import Activity, KeyWindows
+from whyodd.actors.findings import LEAST_NATS, ActorFinding, ActorFindings, among
 from whyodd.actors.roles import HOUR
 from whyodd.columns.calendars import DAY
 from whyodd.columns.hashing import bits_for, look_up, shortened
@@ -76,7 +76,7 @@ class Timetable(NamedTuple):
         return Timetable(self.rows, hashes, counts.astype(np.uint16), bits)
 
 
-def find_odd_hours(findings: Findings, cycle: Cycle, past: Timetable | None) -> None:
+def find_odd_hours(findings: ActorFindings, cycle: Cycle, past: Timetable | None) -> None:
     timetable = Timetable.of(findings.activity, cycle, past)
     numbers = (findings.activity["start"] // cycle.step).astype(int)
     if past or len(np.unique(numbers // cycle.size)) >= LEAST_CYCLES:
@@ -85,7 +85,9 @@ def find_odd_hours(findings: Findings, cycle: Cycle, past: Timetable | None) -> 
         _of_actors(findings, cycle, timetable.counts)
 
 
-def _of_the_table(findings: Findings, cycle: Cycle, rows: np.ndarray, numbers: np.ndarray) -> None:
+def _of_the_table(
+    findings: ActorFindings, cycle: Cycle, rows: np.ndarray, numbers: np.ndarray
+) -> None:
     """Such as a Sunday in a ledger. The last rows of a busy evening are no rows of the night."""
     around = sum(np.roll(rows, shift) for shift in range(-2 * cycle.margin, 2 * cycle.margin + 1))
     is_closed = around <= CLOSED * rows.sum()
@@ -98,10 +100,10 @@ def _of_the_table(findings: Findings, cycle: Cycle, rows: np.ndarray, numbers: n
         story = f"{count:,} row{'s are' if count > 1 else ' is'} {cycle.at(place)}, "
         story += f"as only {rows[place]:,.0f} of {rows.sum():,.0f} rows are"
         if findings.are_new(members):
-            findings.add(Finding("hours", (), members, np.log(rows.sum() / breaks) + 2, story))
+            findings.add(ActorFinding("hours", (), members, np.log(rows.sum() / breaks) + 2, story))
 
 
-def _of_actors(findings: Findings, cycle: Cycle, counts: np.ndarray) -> None:
+def _of_actors(findings: ActorFindings, cycle: Cycle, counts: np.ndarray) -> None:
     """An actor is active once, in a long stretch of the cycle that it otherwise never uses."""
     shares, sizes = counts.sum(0) / counts.sum(), counts.sum(1)
     busy = np.flatnonzero(sizes >= 3 * COMMON_ROWS)
@@ -130,10 +132,10 @@ def _of_actors(findings: Findings, cycle: Cycle, counts: np.ndarray) -> None:
             story = f"has {rows:,} row{'s' * int(rows > 1)} {cycle.at(places[n])}; "
             story += f"it is otherwise not active {stretch}"
             if findings.are_new(entries):
-                findings.add(Finding("hours", ("0",), entries, worth, story))
+                findings.add(ActorFinding("hours", ("0",), entries, worth, story))
 
 
-def _at(windows: Windows, code: int, cycle: Cycle, place: int) -> list[np.ndarray]:
+def _at(windows: KeyWindows, code: int, cycle: Cycle, place: int) -> list[np.ndarray]:
     span = windows.of_key(code)
     at_place = np.flatnonzero(cycle.places(windows.numbers[span]) == place)
     return [windows.entries(span.start + window) for window in at_place]

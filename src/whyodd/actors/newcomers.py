@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from whyodd.actors.activity import Activity, Grouping
+from whyodd.actors.activity import Activity, KeyOrder
 from whyodd.actors.deviations import normal_nats
-from whyodd.actors.findings import LEAST_NATS, Finding, Findings, among
+from whyodd.actors.findings import LEAST_NATS, ActorFinding, ActorFindings, among
 from whyodd.columns.hashing import bits_for, look_up, shortened
 from whyodd.thresholds import COMMON_ROWS
 
@@ -35,7 +35,7 @@ class Newcomers(NamedTuple):
         bits, spread = bits_for(len(firsts)), max(upper - centre, 0.1) / 1.28
         return cls(shortened(grouping.hashes, min(bits, 36)), min(bits, 36), centre, spread, high)
 
-    def find(self, findings: Findings, is_later: bool) -> None:
+    def find(self, findings: ActorFindings, is_later: bool) -> None:
         activity = findings.activity
         grouping, firsts = _firsts(activity)
         if is_later:
@@ -51,11 +51,11 @@ class Newcomers(NamedTuple):
             story += f"98% of first amounts are at most {findings.money(np.exp(self.high))}"
             if findings.are_new(entries):
                 findings.add(
-                    Finding("burst", ("0",), entries, nats[place], story, is_of_money=True)
+                    ActorFinding("burst", ("0",), entries, nats[place], story, is_of_money=True)
                 )
 
 
-def _firsts(activity: Activity) -> tuple[Grouping, np.ndarray]:
+def _firsts(activity: Activity) -> tuple[KeyOrder, np.ndarray]:
     """Also the entry in which each actor first appears."""
     grouping = activity.windows(("0",), activity.roles.windows[0]).grouping
     return grouping, grouping.order[np.flatnonzero(np.diff(grouping.codes, prepend=-1))]

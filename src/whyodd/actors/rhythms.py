@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from whyodd.actors.activity import Activity, Keying, Windows
+from whyodd.actors.activity import Activity, Keying, KeyWindows
 from whyodd.actors.deviations import poisson_variance
-from whyodd.actors.findings import LEAST_NATS, Finding, Findings, among
+from whyodd.actors.findings import LEAST_NATS, ActorFinding, ActorFindings, among
 from whyodd.columns.calendars import DAY
 from whyodd.columns.hashing import look_up, shortened
 from whyodd.context.spans import duration, every
@@ -24,7 +24,7 @@ def known_rhythms(activity: Activity) -> np.ndarray:
     return np.sort(shortened(hashes, BITS))
 
 
-def find_rhythms(findings: Findings, known: np.ndarray) -> None:
+def find_rhythms(findings: ActorFindings, known: np.ndarray) -> None:
     activity, (rhythms, busy) = findings.activity, _rhythms(findings.activity)
     if busy < 2 * COMMON_ROWS or len(rhythms) > HABIT * busy:
         return  # these are meters or scheduled jobs, and a rhythm is the table's way
@@ -41,10 +41,12 @@ def find_rhythms(findings: Findings, known: np.ndarray) -> None:
             story += f"for {duration(np.ptp(times))}"
             # However clear a rhythm is, it is only as odd as rhythms are rare.
             worth = min(nats, 2 * np.log(busy / len(rhythms)) + np.log(nats) + 1)
-            findings.add(Finding("rhythm", windows.keying, entries, worth, story))
+            findings.add(ActorFinding("rhythm", windows.keying, entries, worth, story))
 
 
-def _one_sided(activity: Activity, windows: Windows, rhythms: dict[int, float]) -> dict[int, float]:
+def _one_sided(
+    activity: Activity, windows: KeyWindows, rhythms: dict[int, float]
+) -> dict[int, float]:
     """Two hosts that call each other on the clock were both set up to, as for a heartbeat."""
     if len(windows.keying) < 2:
         return rhythms
@@ -53,7 +55,7 @@ def _one_sided(activity: Activity, windows: Windows, rhythms: dict[int, float]) 
     return {code: rhythms[code] for code, pair in pairs.items() if pair[::-1] not in pairs.values()}
 
 
-def _all_windows(activity: Activity) -> list[Windows]:
+def _all_windows(activity: Activity) -> list[KeyWindows]:
     keying: Keying = ("0", "1")[: len(activity.roles.keys)]
     lengths = [length for length in activity.roles.windows if length < DAY and keying]
     return [activity.windows(keying, length) for length in lengths]

@@ -4,23 +4,23 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from whyodd.actors.activity import Activity, Windows
-from whyodd.actors.bursts import Series
+from whyodd.actors.activity import Activity, KeyWindows
+from whyodd.actors.bursts import WindowTotals
 from whyodd.actors.deviations import Moments, poisson_rate
-from whyodd.actors.findings import LEAST_NATS, Finding, Findings, among
+from whyodd.actors.findings import LEAST_NATS, ActorFinding, ActorFindings, among
 from whyodd.actors.roles import WINDOWS
 from whyodd.columns.hashing import shortened
 from whyodd.context.spans import duration
 from whyodd.thresholds import COMMON_ROWS, HABIT
 
 
-def find_silences(findings: Findings, past: Mapping[str, Moments]) -> None:
+def find_silences(findings: ActorFindings, past: Mapping[str, Moments]) -> None:
     activity, told = findings.activity, set[int]()
     for length in reversed(activity.roles.windows):
         windows = activity.windows(("0",), length)
         if not len(windows.codes):
             return
-        series = Series(windows, "events", windows.events)
+        series = WindowTotals(windows, "events", windows.events)
         numbers, places = np.unique(windows.numbers, return_inverse=True)
         volumes = np.bincount(places, windows.events)
         is_open = volumes >= np.median(volumes) / 3  # as a holiday or a part of a day is not
@@ -41,7 +41,7 @@ def find_silences(findings: Findings, past: Mapping[str, Moments]) -> None:
                 findings.add(_silence(activity, windows, code, later[gap[0]], nats))
 
 
-def find_missing(findings: Findings, past: Mapping[str, Moments]) -> None:
+def find_missing(findings: ActorFindings, past: Mapping[str, Moments]) -> None:
     """Actors that a later table lacks altogether. The model cannot name them."""
     activity = findings.activity
     start, end = activity["start"].min(), activity["end"].max()
@@ -53,7 +53,7 @@ def find_missing(findings: Findings, past: Mapping[str, Moments]) -> None:
     if not lengths:
         return
     windows = activity.windows(("0",), lengths[-1])
-    if (known := past.get(Series(windows, "events", windows.events).name)) is None:
+    if (known := past.get(WindowTotals(windows, "events", windows.events).name)) is None:
         return
     is_busy = _are_busy(known) & (known.sums[0] >= (1 - HABIT) * known.sums[0].max(initial=0))
     is_here = np.isin(known.hashes, shortened(windows.grouping.hashes, known.bits))
@@ -64,7 +64,9 @@ def find_missing(findings: Findings, past: Mapping[str, Moments]) -> None:
             f"that had about {np.exp(known.means[code]):,.0f} rows in {WINDOWS[windows.length]} "
         )
         story += "at fit has none"
-        findings.add(Finding("silence", ("0",), np.zeros(0, int), nats, story, span=(start, end)))
+        findings.add(
+            ActorFinding("silence", ("0",), np.zeros(0, int), nats, story, span=(start, end))
+        )
 
 
 def _are_busy(moments: Moments) -> np.ndarray:
@@ -84,7 +86,9 @@ def _nats(moments: Moments, code: int, windows: int, chances: int, absent: int) 
     return min(by_chance, by_swings, 2 * np.log(chances / absent))
 
 
-def _silence(activity: Activity, windows: Windows, code: int, missed: int, nats: float) -> Finding:
+def _silence(
+    activity: Activity, windows: KeyWindows, code: int, missed: int, nats: float
+) -> ActorFinding:
     """`missed` is the number of the first window without the actor."""
     span = windows.of_key(code)
     after = span.start + int(np.searchsorted(windows.numbers[span], missed))
@@ -95,4 +99,4 @@ def _silence(activity: Activity, windows: Windows, code: int, missed: int, nats:
     usual = np.median(windows.added(activity["rows"])[span])
     story = f"has no row for {duration(end - start)}; "
     story += f"it usually has {usual:,.0f} in {WINDOWS[windows.length]}"
-    return Finding("silence", ("0",), last[:1], nats, story, span=(start, end))
+    return ActorFinding("silence", ("0",), last[:1], nats, story, span=(start, end))

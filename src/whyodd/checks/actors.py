@@ -11,7 +11,7 @@ import numpy as np
 from whyodd.actors.activity import Activity, ActivityTotals
 from whyodd.actors.bursts import all_series, find_bursts
 from whyodd.actors.deviations import Moments
-from whyodd.actors.findings import LEAST_NATS, Finding, Findings
+from whyodd.actors.findings import LEAST_NATS, ActorFinding, ActorFindings
 from whyodd.actors.hours import Timetable, cycles_of, find_odd_hours
 from whyodd.actors.newcomers import Newcomers
 from whyodd.actors.rhythms import find_rhythms, known_rhythms
@@ -68,8 +68,8 @@ class Actors(Check):
     def totals(self, schema: Schema) -> list["Judgement"]:
         return [Judgement(self.roles, self, schema.judged)]
 
-    def judge(self, activity: Activity, columns: tuple[Column, ...]) -> Findings:
-        findings = Findings(activity, columns)
+    def judge(self, activity: Activity, columns: tuple[Column, ...]) -> ActorFindings:
+        findings = ActorFindings(activity, columns)
         if not len(activity):
             return findings
         is_later = np.quantile(activity["start"], 0.1) >= self.end
@@ -134,7 +134,7 @@ class Judgement(ActivityTotals):
 @dataclass(frozen=True, eq=False)
 class Judged:
     totals: ActivityTotals
-    findings: Findings
+    findings: ActorFindings
 
     def of_rows(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         """The finding that each row is in, or -1; and its hint."""
@@ -161,7 +161,7 @@ class Judged:
             pattern=self.episode(finding).pattern,
         )
 
-    def episode(self, finding: Finding) -> Episode:
+    def episode(self, finding: ActorFinding) -> Episode:
         activity, entries = self.findings.activity, finding.entries
         where = " and ".join(
             f"{name} is {value}" for name, value in self.findings.subjects(finding)
@@ -190,13 +190,13 @@ class Judged:
             rows=int(activity["rows"][entries].sum()),
         )
 
-    def _columns(self, finding: Finding) -> list[str]:
+    def _columns(self, finding: ActorFinding) -> list[str]:
         roles, columns = self.findings.activity.roles, self.findings.columns
         names = [name for name, _ in self.findings.subjects(finding)]
         if finding.is_of_money and roles.amount is not None:
             names.append(columns[roles.amount].name)
         return names or [columns[roles.clock.time].name]
 
-    def _reason(self, finding: Finding) -> str:
+    def _reason(self, finding: ActorFinding) -> str:
         subjects = [f"{name} {value}" for name, value in self.findings.subjects(finding)]
         return f"{' with '.join(subjects)} {finding.story}".strip()

@@ -20,7 +20,7 @@ DECILES = np.arange(1, 10) / 10
 DAY_BITS = 22  # enough for the days of 10,000 years
 
 
-class Bins(NamedTuple):
+class ColumnBins(NamedTuple):
     """Of one column. Bin 0 holds its blanks, and each later bin the values up to the next edge.
 
     A category's values count its levels, so the commonest have a bin each and the rest share one.
@@ -84,8 +84,8 @@ class Histograms(GroupTotals):
     """
 
     seconds: float = DAY
-    columns: tuple[Bins, ...] = ()
-    segments: tuple[Bins, ...] = ()
+    columns: tuple[ColumnBins, ...] = ()
+    segments: tuple[ColumnBins, ...] = ()
 
     @property
     def reads(self) -> Collection[int]:
@@ -116,7 +116,7 @@ class Histograms(GroupTotals):
     def _counted(
         self,
         cells: Cells,
-        binned: dict[Bins, np.ndarray],
+        binned: dict[ColumnBins, np.ndarray],
         groups: np.ndarray,
         keys: int,
         first: int,
@@ -174,7 +174,7 @@ class DailyRepeats(Total[dict[int, int]]):
 class BinSpellings(Total[Spellings]):
     """The commonest spellings in those bins of a category that the model has no name for."""
 
-    bins: Bins
+    bins: ColumnBins
 
     @property
     def reads(self) -> Collection[int]:

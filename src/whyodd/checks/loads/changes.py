@@ -8,7 +8,7 @@ import numpy as np
 from whyodd.checks.loads.compare import REMEMBERED, Departure, Measures, departures
 from whyodd.checks.loads.periods import FIRST_BIN, LEAST_ROWS, REPEATS, ROWS, Periods
 from whyodd.columns import Column
-from whyodd.totals.histograms import Bins
+from whyodd.totals.histograms import ColumnBins
 
 # However alike the earlier loads were, a later one may differ by this much. These are standard
 # deviations of the log of its rows, and of the arcsine root of a share: 2.5 points at 50%.
@@ -44,7 +44,7 @@ class Change(NamedTuple):
     expected_rows: float = np.nan
 
 
-def shares_of(binned: Sequence[Bins], columns: Sequence[Column]) -> list[Share]:
+def shares_of(binned: Sequence[ColumnBins], columns: Sequence[Column]) -> list[Share]:
     shares = [Share("repeats", range(REPEATS, REPEATS + 1), range(ROWS, ROWS + 1))]
     start = FIRST_BIN
     for index, bins in enumerate(binned):

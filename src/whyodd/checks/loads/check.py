@@ -31,7 +31,7 @@ from whyodd.columns.identifiers import is_running
 from whyodd.context.clock import Clock
 from whyodd.thresholds import HABIT, PRIVACY_FLOOR
 from whyodd.totals import Total
-from whyodd.totals.histograms import Bins, BinSpellings, DailyRepeats, Histograms
+from whyodd.totals.histograms import BinSpellings, ColumnBins, DailyRepeats, Histograms
 
 MOST_COLUMNS = 100  # that are compared
 MOST_SEGMENTS = 3  # columns
@@ -45,8 +45,8 @@ class Loads(Check):
     judges_rows = False
 
     clock: Clock | None
-    binned: tuple[Bins, ...]
-    segments: tuple[Bins, ...]  # the categories that may say where a change lies
+    binned: tuple[ColumnBins, ...]
+    segments: tuple[ColumnBins, ...]  # the categories that may say where a change lies
     signature: tuple[str, ...]  # the columns in which a row that was loaded twice is the same
     history: Periods
     segment_totals: np.ndarray  # (keys of `Histograms`, totals), of the fitted sample
@@ -56,10 +56,14 @@ class Loads(Check):
         sample, clock = training.sample, training.clock
         if training.is_log or len(sample) < LEAST_PERIODS * LEAST_ROWS:
             return None
-        binned = tuple(Bins.fit(sample, p) for p in range(min(len(sample.columns), MOST_COLUMNS)))
+        binned = tuple(
+            ColumnBins.fit(sample, p) for p in range(min(len(sample.columns), MOST_COLUMNS))
+        )
         days = np.floor(clock.times(sample) / DAY) if clock else np.zeros(len(sample))
         if clock:
-            binned = tuple(Bins(b.place) if _follows_date(b, sample, days) else b for b in binned)
+            binned = tuple(
+                ColumnBins(b.place) if _follows_date(b, sample, days) else b for b in binned
+            )
         segments = _segments(binned, sample, len(np.unique(days)))
         signature = _signature(sample) if clock else ()
         history = _periods(training, binned, signature) or _blocks(binned, sample)
@@ -137,7 +141,7 @@ def _comes_after(days: pl.DataFrame, history: Periods) -> bool:
     return bool(np.average(is_later, weights=days["rows"]) > 0.5)
 
 
-def _follows_date(bins: Bins, sample: Cells, days: np.ndarray) -> bool:
+def _follows_date(bins: ColumnBins, sample: Cells, days: np.ndarray) -> bool:
     """Whether a column, such as the month or a batch's name, has one value for a whole day."""
     if not bins.edges:
         return False
@@ -147,10 +151,10 @@ def _follows_date(bins: Bins, sample: Cells, days: np.ndarray) -> bool:
     return changes.get(False, 1) < HABIT * changes.get(True, 0)
 
 
-def _segments(binned: tuple[Bins, ...], sample: Cells, days: int) -> tuple[Bins, ...]:
+def _segments(binned: tuple[ColumnBins, ...], sample: Cells, days: int) -> tuple[ColumnBins, ...]:
     """The categories whose bins hold nearly all rows, most evenly; as many as memory allows."""
 
-    def largest_share(bins: Bins) -> float:
+    def largest_share(bins: ColumnBins) -> float:
         counts = sample.columns[bins.place].counts
         is_covered = sum(counts[: len(bins.edges)]) >= (1 - HABIT) * sum(counts)
         return counts[0] / sum(counts) if is_covered else 1
@@ -173,7 +177,7 @@ def _signature(sample: Cells) -> tuple[str, ...]:
 
 
 def _periods(
-    training: Training, binned: tuple[Bins, ...], names: tuple[str, ...]
+    training: Training, binned: tuple[ColumnBins, ...], names: tuple[str, ...]
 ) -> Periods | None:
     """The latest of the whole fitted table, if its dates give enough."""
     if training.clock is None:
@@ -185,7 +189,7 @@ def _periods(
     return Periods.of(days, repeats, unit)[-REMEMBERED:] if unit else None
 
 
-def _blocks(binned: tuple[Bins, ...], sample: Cells) -> Periods:
+def _blocks(binned: tuple[ColumnBins, ...], sample: Cells) -> Periods:
     """Runs of rows stand in for the loads of a history that has no dates, or too few."""
     count = min(BLOCKS, len(sample) // LEAST_ROWS)
     ends = np.linspace(0, len(sample), count + 1).astype(int)
@@ -194,7 +198,7 @@ def _blocks(binned: tuple[Bins, ...], sample: Cells) -> Periods:
     return Periods("", np.arange(count), totals, np.zeros(count))
 
 
-def _without_rows(totals: np.ndarray, binned: tuple[Bins, ...]) -> np.ndarray:
+def _without_rows(totals: np.ndarray, binned: tuple[ColumnBins, ...]) -> np.ndarray:
     """Totals of very few rows or values would give those away, so they are not kept."""
     totals = totals.copy()
     totals[totals[:, ROWS] < PRIVACY_FLOOR, FIRST_BIN:] = 0

@@ -52,7 +52,7 @@ class Departure(NamedTuple):
     usual: float  # the value that was expected
 
 
-class Baseline:
+class UsualLoads:
     """What some earlier loads say of each measure."""
 
     def __init__(self, earlier: Measures) -> None:
@@ -104,7 +104,7 @@ def departures(loads: Measures, first_period: int, tests: int) -> Iterator[Depar
     step = len(loads.periods[first:]) // MOST_BASELINES + 1
     told_until = np.full(loads.values.shape[1], -1)
     for start in range(first, len(loads.periods), step):
-        baseline = Baseline(loads[max(start - REMEMBERED, 0) : start])
+        baseline = UsualLoads(loads[max(start - REMEMBERED, 0) : start])
         scores = baseline.scores(baseline.deviations(loads[start : start + step]), tests)
         is_new = start + np.arange(len(scores))[:, None] > told_until
         odd = np.argwhere((scores > LEAST_SCORE) & is_new) + np.array([start, 0])

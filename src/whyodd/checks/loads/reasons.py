@@ -16,7 +16,7 @@ from whyodd.columns.hints import listed
 from whyodd.columns.quantities import LIMIT
 from whyodd.columns.spelling import quote
 from whyodd.thresholds import HABIT
-from whyodd.totals.histograms import Bins, BinSpellings, Histograms
+from whyodd.totals.histograms import BinSpellings, ColumnBins, Histograms
 
 CLEAR_SCORE = 3.0  # a lesser change is not named beside a greater one
 LEAST_MOVE = 0.2  # of the rows that could have come to a level, or left it
@@ -125,7 +125,7 @@ class Reasons:
         start, end = period_start(first, unit) / DAY, period_start(last + 1, unit) / DAY
         return self.days.filter(pl.col("window").is_between(start, end, "left"))
 
-    def _by_segment(self, segment: Bins, change: Change, unit: str) -> np.ndarray:
+    def _by_segment(self, segment: ColumnBins, change: Change, unit: str) -> np.ndarray:
         """The totals for each bin of a segment's column: during a change, and in the fit."""
         before = self.histograms.segments[: self.histograms.segments.index(segment)]
         first = 1 + sum(bins.size + 1 for bins in before)
@@ -205,7 +205,7 @@ class Reasons:
             words += f", and its mean from {column.format(usual_mean)} to {column.format(mean)}"
         return words
 
-    def _level(self, bins: Bins, bin: int) -> str:
+    def _level(self, bins: ColumnBins, bin: int) -> str:
         """A private column's level is named only as the table at hand spells it."""
         column, is_rest = self.columns[bins.place], bin == bins.size - 1
         if not (column.is_private or is_rest):
