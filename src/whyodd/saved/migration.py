@@ -114,11 +114,11 @@ def _default_checks(arrays: Arrays) -> list[Part]:
 
 def _formulas(old: Arrays) -> list[Part]:
     """Terms were numbered first by the columns' values, and then by their logarithms."""
-    width, own = len(old["terms"]), np.flatnonzero(old["factors"][:, 0, 0])
-    tails = {name: array[..., own, :] for name, array in _under("tails", old).items()}
+    width, results = len(old["terms"]), np.flatnonzero(old["factors"][:, 0, 0])
+    tails = {name: array[..., results, :] for name, array in _under("tails", old).items()}
     curves, formulas = _curves(tails), []
     knots = curves["centre"] + curves["unit"] * knot_offsets()
-    for place, column in enumerate(own):
+    for place, column in enumerate(results):
         factors = old["factors"][column, :, 0]
         terms, usual = old["terms"][column][factors != 0], knots[place][curves["nats"][place] < 4.5]
         formulas.append(
@@ -158,9 +158,10 @@ def _curves(tails: Arrays) -> Part:
 
 def _combiner(calibrations: list[Part], blend: Arrays) -> Part:
     by_name = dict(zip(("rank", "surprise", "extreme", "rarity"), calibrations, strict=True))
-    for name, own in by_name.items():  # the shares of the false alarms were applied afterwards
-        own["log_odds"] = [
-            odds + np.log(0.25 if name == "rank" else 0.7) for odds in own["log_odds"]
+    # The shares of the false alarms were applied afterwards.
+    for name, calibration in by_name.items():
+        calibration["log_odds"] = [
+            odds + np.log(0.25 if name == "rank" else 0.7) for odds in calibration["log_odds"]
         ]
     return _part(
         "combiner",

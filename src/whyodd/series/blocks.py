@@ -25,8 +25,8 @@ def ridge(inputs: np.ndarray, targets: np.ndarray, penalty: float) -> tuple[np.n
     products = [inputs[:, part] @ targets[:, part].T for part in parts]
     square, product = sum(squares, penalty * np.eye(len(inputs))), np.sum(products, 0)
     held_out = [
-        np.linalg.solve(square - own_square, product - own_product).T @ inputs[:, part]
-        for part, own_square, own_product in zip(parts, squares, products, strict=True)
+        np.linalg.solve(square - its_square, product - its_product).T @ inputs[:, part]
+        for part, its_square, its_product in zip(parts, squares, products, strict=True)
     ]
     return np.linalg.solve(square, product).T, np.hstack(held_out)
 

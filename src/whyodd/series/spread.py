@@ -36,16 +36,18 @@ class Spread(NamedTuple):
         centre = means.mean(1, keepdims=True)
         centred = means - centre
         covariance = (centred @ centred.T).astype(np.float64) / rows
-        own = np.diag(covariance) + 1e-12
+        variance = np.diag(covariance) + 1e-12
         # What differs from one part of the fit to the next will differ as much again later.
         slow = block_means(centred, SLOW_BLOCKS).var(1)
         extra = slow + FLOOR / length
         shrinkage = 1 / (1 + rows / length / (SHRINKAGE * sensors))
-        shrunk = (1 - shrinkage) * covariance + np.diag(shrinkage * own + extra + 1e-4 * own)
+        shrunk = (1 - shrinkage) * covariance + np.diag(
+            shrinkage * variance + extra + 1e-4 * variance
+        )
         whitening = np.linalg.inv(np.linalg.cholesky(shrunk)) / np.sqrt(sensors)
         between = block_means(centred, 2 * SLOW_BLOCKS).var(1) + 1e-12
-        freedom = (2 * SLOW_BLOCKS * (own / between - 1) + 2).clip(2, max(rows / length, 2))
-        arrays = centre, (own + extra)[:, None], freedom[:, None], whitening
+        freedom = (2 * SLOW_BLOCKS * (variance / between - 1) + 2).clip(2, max(rows / length, 2))
+        arrays = centre, (variance + extra)[:, None], freedom[:, None], whitening
         return cls(*(array.astype(np.float32) for array in arrays))
 
     def distance(self, means: np.ndarray) -> np.ndarray:
