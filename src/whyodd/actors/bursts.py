@@ -115,11 +115,12 @@ def _judged(
     surprise = found.surprise(len(logs))
     if findings.activity.roles.is_timed:
         surprise += SIZE_WEIGHT * (size - 1)
+        # In traffic, a busy window also ranks its rows. A ledger's rows each have more to say.
+        hints = np.zeros(len(logs), np.float32)
+        hints[asked] = surprise.clip(0)
+        np.maximum(findings.hints, windows.spread(hints, len(findings.hints)), out=findings.hints)
     elif windows.length < MONTH:  # clerks enter a ledger in batches, so a burst must outdo those
         surprise = among(surprise, len(logs)) + np.log(kinds)
-    hints = np.zeros(len(logs), np.float32)
-    hints[asked] = surprise.clip(0)
-    np.maximum(findings.hints, windows.spread(hints, len(findings.hints)), out=findings.hints)
     beyond_chance = among(
         normal_nats(found.in_all if is_money else found.by_chance), kinds * len(logs)
     )

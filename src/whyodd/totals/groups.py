@@ -41,7 +41,7 @@ class GroupTotals(Total[pl.DataFrame]):
         times = self.clock.times(cells) if self.clock else np.zeros(len(cells))
         windows = np.floor(times / self.seconds)
         frame = pl.DataFrame({"key": keys, "window": windows})
-        return frame.select(pl.when(is_known & np.isfinite(windows)).then(pl.all()))
+        return frame.select(pl.when(pl.Series(is_known & np.isfinite(windows))).then(pl.all()))
 
     def of(self, cells: Cells) -> pl.DataFrame:
         sums = {f"sum_{n}": np.nan_to_num(cells.readings(c)) for n, c in enumerate(self.sums)}
