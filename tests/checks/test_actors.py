@@ -94,6 +94,14 @@ def test_of_too_long_a_table_the_latest_rows_are_totalled(burst, fitted, monkeyp
     assert_frame_equal(fitted.episodes(table).drop_nulls("where"), whole)
 
 
+@pytest.mark.parametrize("has_numbers", [False, True])
+def test_the_time_and_the_actor_can_be_named(burst, rng, has_numbers):
+    table = burst[0].rename({"source": "a", "target": "b"}).select("time", "b", "a")
+    table = table.with_columns(size=rng.lognormal(size=len(table))) if has_numbers else table
+    found = whyodd.Detector(time="time", by="a").fit(table).episodes(table)
+    assert found["where"].item().startswith("a is 10.0.0.8")
+
+
 def test_without_the_time_there_is_no_burst(burst):
     assert whyodd.Detector(time=False).fit(burst[0]).episodes(burst[0]).is_empty()
 

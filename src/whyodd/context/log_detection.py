@@ -33,6 +33,8 @@ def find_log(cells: Cells, share: float, time: str | None, by: str | None) -> Lo
         log = _parted(log, cells, share, named)
         if time or by or (len(cells) >= 5 * LEAST_ROWS and _is_in_order(log.read(cells))):
             if time or by:
+                if log.is_dated and len(cells) >= 10 * LEAST_ROWS and _is_no_log(log, cells, share):
+                    return None  # the user has named the time or the actor of some events
                 _require_readings(log, cells, share)
             if log.sensors:
                 return log
@@ -83,6 +85,14 @@ def follows(log: Log, cells: Cells, readings: Readings) -> bool:
         )
     # Records come when they come. A balance among their numbers does not make them a log.
     return bool(np.mean(found) > (0.1 if is_regular else 0.5))
+
+
+def are_events(log: Log, cells: Cells, readings: Readings) -> bool:
+    """Whether dated rows come at no set pace, and do not follow from one another."""
+    waits = readings.waits()
+    if not log.is_dated or log.tags or len(waits) < 10 * LEAST_ROWS or not (waits > 0).any():
+        return False
+    return not _is_regular(waits[waits > 0]) and not follows(log, cells, readings)
 
 
 def _is_regular(waits: np.ndarray) -> bool:
@@ -200,15 +210,24 @@ def _tells_the_time(column: Column) -> bool:
     return is_part or bool(column.drifts and unix_tick(column))
 
 
+def _longest(log: Log, cells: Cells, share: float) -> int:
+    """The rows of the machine that has the most."""
+    machines = log.machines(cells)[np.isfinite(log.times(cells))]
+    most = np.unique(machines, return_counts=True)[1].max(initial=0)
+    return max(int(_in_whole_table(most, share)), 0)
+
+
+def _is_no_log(log: Log, cells: Cells, share: float) -> bool:
+    return not log.sensors or _longest(log, cells, share) < LEAST_ROWS
+
+
 def _require_readings(log: Log, cells: Cells, share: float) -> None:
     if not log.sensors:
         raise ColumnError(
             "A log needs a column of numbers beside its time, and this table has none. "
             "Name one with --numeric (numeric=), or leave out --time and --by (time=, by=)."
         )
-    machines = log.machines(cells)[np.isfinite(log.times(cells))]
-    most = np.unique(machines, return_counts=True)[1].max(initial=0)
-    if (most := max(int(_in_whole_table(most, share)), 0)) < LEAST_ROWS:
+    if (most := _longest(log, cells, share)) < LEAST_ROWS:
         raise ColumnError(
             f"A log needs at least {LEAST_ROWS} rows{' of one machine' * (log.by is not None)}, "
             f"and this one has {most}. Give more, or leave out --time and --by (time=, by=)."

@@ -50,7 +50,7 @@ class DenseDetector(BaseDetector, ABC):
             learning_rate = amount("learning_rate", self.learning_rate)
         return Plan(steps, batch_size, learning_rate, **rest)
 
-    def _fit_check(self, training: Training) -> Reconstruction:
+    def _fit_check(self, training: Training, rng: np.random.Generator) -> Reconstruction:
         encoding, cells = self._fit_encoding(training), training.cells
         width = self._padded_width(len(encoding.column))
         entries = pad(encoding.encode(cells.values[:, : TRAINING_ENTRIES // width]), width)
@@ -60,7 +60,7 @@ class DenseDetector(BaseDetector, ABC):
             "column": pad(encoding.column, width, fill=width - 1),
             "level": pad(encoding.level, width, fill=-1),
         }
-        weights = self._train(np.ascontiguousarray(entries.T), layout, training.rng("published"))
+        weights = self._train(np.ascontiguousarray(entries.T), layout, rng)
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise WhyoddError("Training diverged. Give a lower learning_rate.")
         return self._check_of(encoding, weights | layout)

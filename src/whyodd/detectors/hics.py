@@ -60,8 +60,8 @@ class HiCS(BaseDetector):
     def published(self) -> Published:
         return Published("hics", self._fit_check)
 
-    def _fit_check(self, training: Training) -> LocalOutliers:
-        cells, rng = training.cells, training.rng("published")
+    def _fit_check(self, training: Training, rng: np.random.Generator) -> LocalOutliers:
+        cells = training.cells
         slices, share = count("slices", self.slices), amount("slice_share", self.slice_share, 1)
         candidates, used = count("candidates", self.candidates), count("subspaces", self.subspaces)
         rows = min(count("reference_rows", self.reference_rows, least=2), len(cells))

@@ -38,7 +38,7 @@ class Published(NamedTuple):
     """A published method, which takes the place of all the default's checks but the rules."""
 
     name: str
-    fit: Callable[[Training], Check]
+    fit: Callable[[Training, np.random.Generator], Check]
 
 
 def fit(
@@ -48,8 +48,12 @@ def fit(
     threshold, seed = threshold_of(options.false_alarms), seed_of(options.random_state)
     frame = (sample or table.sample(seed)).frame
     with sized_for(len(table) * frame.width), one_blas_thread:
-        training, log = _training(table, frame, options, seed, is_default=not published)
-        checks = (Rules.fit(training), published.fit(training)) if published else _default(training)
+        rng = np.random.default_rng([seed, 1])
+        training, log = _training(table, frame, options, seed, rng, is_default=not published)
+        if published:
+            checks: tuple[Check, ...] = Rules.fit(training), published.fit(training, rng)
+        else:
+            checks = _default(training)
         evidence = list(
             in_parallel(methodcaller("assess_held_out", training), checks, training.jobs)
         )
@@ -82,6 +86,7 @@ def _training(
     frame: pl.DataFrame,
     options: Options,
     seed: int,
+    rng: np.random.Generator,
     is_default: bool,
 ) -> tuple[Training, LogChecks | None]:
     """Reads the sample's `frame`, counts the whole table, and sets rows aside to calibrate on."""
@@ -91,7 +96,7 @@ def _training(
     schema, profile, cells = _counted(
         table, schema, cells if schema is inferred else schema.parse(frame)
     )
-    rng, rows = np.random.default_rng([seed, 1]), len(cells)
+    rows = len(cells)
     if log := fit_log(table, schema, cells, options, seed, is_default):
         cells, learned, held_out = log.split(cells, rng)
     else:

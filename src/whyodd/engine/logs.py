@@ -14,7 +14,7 @@ from whyodd.columns import Cells, Kind, Schema
 from whyodd.columns.pandas_index import has_times
 from whyodd.context.drift import find_growth
 from whyodd.context.log import Log
-from whyodd.context.log_detection import find_log, follows, shuffled_log
+from whyodd.context.log_detection import are_events, find_log, follows, shuffled_log
 from whyodd.context.tags import widened
 from whyodd.engine.options import Options
 from whyodd.engine.tables import Rows, Slice, Table
@@ -91,7 +91,8 @@ def _read_log(
         rarities = 1 / np.isfinite(readings.values).mean(1).clip(1e-6)
         log = replace(log, rarities=tuple(rarities.tolist()))
     readings = readings.take(~_is_repeat(readings))
-    if time is None and by is None and not follows(log, sample, readings):
+    is_named = time is not None or by is not None
+    if are_events(log, sample, readings) if is_named else not follows(log, sample, readings):
         return None
     apart = readings.machines + stretches.numbers(readings).astype(np.uint64)
     return log, readings, Pace.fit(readings._replace(machines=apart).waits())

@@ -7,7 +7,10 @@ import numpy as np
 
 from whyodd.series.blocks import block_means, mean_of_known, zeroed
 
-WANDERING, WALKING = 0.3, 0.7  # see `_near_share`. A random walk has 0.1 as a rule, and noise 1
+WANDERING, WALKING = (
+    0.3,
+    0.7,
+)  # see `_variogram_ratio`. A random walk has 0.1 as a rule, and noise 1
 YOUTH = 0.4  # the most of its life in which a machine that wears is taken to be healthy
 LEAST_YOUTH = 150  # rows
 STEADY = 0.95
@@ -18,12 +21,12 @@ ONE_WAY = 0.8  # a rank correlation of the blocks with age
 def wanders(values: np.ndarray, trusted: bool, is_slow: bool) -> np.ndarray:
     """Whether the rows are too few to have seen a sensor's range."""
     if is_slow:  # daily figures grow and come in waves, and neither is a fault
-        return _near_share(values, 1) < WALKING
+        return _variogram_ratio(values, 1) < WALKING
     lag = max(values.shape[1] // 32, 1)
-    found = _near_share(values, lag) < np.where(_adds_up(values), WALKING, WANDERING)
+    found = _variogram_ratio(values, lag) < np.where(_adds_up(values), WALKING, WANDERING)
     if not trusted:  # a fault that lasts looks like wandering, but not all along
         for half in np.array_split(values, 2, 1):
-            found &= _near_share(half, lag // 2 + 1) < WALKING
+            found &= _variogram_ratio(half, lag // 2 + 1) < WALKING
     return found
 
 
@@ -39,13 +42,13 @@ def wears(values: np.ndarray, is_slow: bool) -> np.ndarray:
     # A machine that is running in slows down. Sales grow evenly, so there it must speed up.
     keeps_on = late > early * (3 if is_slow else 0.5)
     youth = values[:, : rows // 5]
-    return is_one_way & keeps_on & (_near_share(youth, 1) > 0.5)
+    return is_one_way & keeps_on & (_variogram_ratio(youth, 1) > 0.5)
 
 
 def youth(values: np.ndarray) -> int:
     """How many of a wearing machine's first rows count as healthy. It may wear from the start."""
     rows = int(YOUTH * values.shape[1]) + 1
-    while rows > 2 * LEAST_YOUTH and _near_share(values[:, :rows], 1).min() < STEADY:
+    while rows > 2 * LEAST_YOUTH and _variogram_ratio(values[:, :rows], 1).min() < STEADY:
         rows //= 2
     return rows
 
@@ -53,10 +56,10 @@ def youth(values: np.ndarray) -> int:
 def _adds_up(values: np.ndarray) -> np.ndarray:
     """Steps that add up, as a random walk's do, may have stayed near by luck."""
     lag = max(values.shape[1] // 32, 1)
-    return lag * _near_share(values, 1) < 2 * _near_share(values, lag)
+    return lag * _variogram_ratio(values, 1) < 2 * _variogram_ratio(values, lag)
 
 
-def _near_share(values: np.ndarray, lag: int) -> np.ndarray:
+def _variogram_ratio(values: np.ndarray, lag: int) -> np.ndarray:
     """The share of each sensor's variance that shows within `lag` rows."""
     near = mean_of_known(np.square(values[:, lag:] - values[:, :-lag])) / 2
     whole = mean_of_known(np.square(values - mean_of_known(values)))

@@ -49,6 +49,9 @@ def fit_series(
     wearing = worn[:, ~habits.wanders].sum(1) > 0
     # Where most machines wear, the rest are taken to do so too.
     is_common = wearing.mean() > 0.5
+    if not is_common and wearing.any():  # the machines that had no vote may wear too
+        later = (wears(levels[:, rows], pace.is_slow) for rows in machines[VOTERS:])
+        wearing = np.append(wearing, [(sensors & ~habits.wanders).any() for sensors in later])
     for rows in machines if is_common else compress(machines, wearing):
         may_be_normal[rows[youth(levels[np.ix_(worn.any(0) & ~habits.wanders, rows)]) :]] = False
     # Daily figures are too few to do without half of their calendar.
