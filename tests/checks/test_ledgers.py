@@ -75,6 +75,8 @@ def test_a_first_payment_far_above_other_first_payments(ledger, rng):
 def test_a_posting_on_a_sunday(ledger):
     [reason] = reasons(ledger, [(dt.date(2026, 4, 19), "Vendor 50 Ltd", 412.37)])
     assert reason == f"1 row is on a Sunday, as only 1 of {len(ledger) + 1:,} rows are"
+    ledger = pl.concat([ledger, ledger[:1].with_columns(day=dt.date(2026, 4, 19))])
+    assert "day is on a Sunday" in whyodd.Detector().fit(ledger).episodes(ledger)["where"]
 
 
 @pytest.mark.parametrize("in_two_columns", [False, True])

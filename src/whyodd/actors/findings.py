@@ -22,6 +22,7 @@ class ActorFinding(NamedTuple):
     story: str  # what the actor did, as in "has 300 rows in 90 seconds; ..."
     span: tuple[float, float] | None = None  # where the trouble is that rows are absent
     is_of_money: bool = False
+    when: str = ""  # if it is about no actor, what its rows share: "on a Sunday"
 
 
 @dataclass
@@ -52,7 +53,10 @@ class ActorFindings:
         """The column and the value of each key that a finding is about."""
         keys = [key for key in finding.keying if key != LIMIT]
         entry = finding.entries[0] if len(finding.entries) else None
-        names = ["unnamed" if entry is None else self.activity.name(key, entry) for key in keys]
+        names = [
+            "(not named in the model)" if entry is None else self.activity.name(key, entry)
+            for key in keys
+        ]
         return [(self.column(key).name, name) for key, name in zip(keys, names, strict=True)]
 
     def money(self, size: float) -> str:

@@ -100,7 +100,8 @@ def _of_the_table(
         story = f"{count:,} row{'s are' if count > 1 else ' is'} {cycle.at(place)}, "
         story += f"as only {rows[place]:,.0f} of {rows.sum():,.0f} rows are"
         if findings.are_new(members):
-            findings.add(ActorFinding("hours", (), members, np.log(rows.sum() / breaks) + 2, story))
+            nats = np.log(rows.sum() / breaks) + 2
+            findings.add(ActorFinding("hours", (), members, nats, story, when=cycle.at(place)))
 
 
 def _of_actors(findings: ActorFindings, cycle: Cycle, counts: np.ndarray) -> None:

@@ -180,7 +180,7 @@ class Judged:
             columns=self._columns(finding),
             reason=self._reason(finding),
             kind=finding.kind,
-            where=where or None,
+            where=where or f"{self._columns(finding)[0]} is {finding.when}",
         )
         if finding.span:
             return episode

@@ -28,6 +28,7 @@ from whyodd.totals.repeats import are_repeats
 SIZES = 0.5, 0.8, 0.95  # the quantiles at which the kinds of size start. Smaller ones are left out
 WAITS = 0, 25, 45  # the days at which the kinds of wait end: the same day, weeks, about a month
 KINDS = len(SIZES), 2, len(WAITS)  # by size, by whether it is round, and by wait
+PRIOR_ROWS = 20  # a vendor's habit counts by half once it has so many other rows
 BUDGET = SELDOM / 8  # the share of a table's rows that this may flag
 _PAYEE = re.compile("vendor|supplier|merch|payee|beneficiary|creditor", re.IGNORECASE)
 _LEGAL_FORM = (
@@ -213,7 +214,9 @@ def _rates(pairs: Pairs, rows: int) -> np.ndarray:
     # The rarest kinds, and of those the largest, are kept until the budget is spent.
     flagged = np.bincount(pairs.kinds, _nats(pairs, rates) > np.log(1000), len(rates))
     order = np.argsort(rates / _stakes(np.arange(len(rates))))
-    rates[order[flagged[order].cumsum() > max(BUDGET * rows, 2 * COMMON_ROWS)]] = 1
+    # The kind that crosses the line is still kept, unless it alone would overspend.
+    budget, counts = max(BUDGET * rows, 2 * COMMON_ROWS), flagged[order]
+    rates[order[np.maximum(counts.cumsum() - counts, counts) > budget]] = 1
     return rates
 
 
@@ -223,9 +226,7 @@ def _nats(pairs: Pairs, rates: np.ndarray) -> np.ndarray:
     That chance is higher if the vendor's amounts often recur, or if others get the amount too.
     """
     recurring, amounts = pairs.of_vendor
-    chances = np.maximum(
-        rates[pairs.kinds], recurring / 2 / (amounts + 2 * COMMON_ROWS) / len(WAITS)
-    )
+    chances = np.maximum(rates[pairs.kinds], recurring / 2 / (amounts + PRIOR_ROWS) / len(WAITS))
     chances *= pairs.copies - 1
     return np.where(chances < 1, -2 * np.log(chances) + np.log(_stakes(pairs.kinds)), 0).clip(0)
 
